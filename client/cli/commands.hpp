@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+// The commands of resolve-cli, and what they share.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace ibr::cli {
+
+enum class Exit : uint8_t {
+    success,
+    failure,     // the answer is no, or a file could not be written
+    usage,       // a bad argument or input file
+    unreachable, // no daemon, or no answer from it
+    not_permitted,
+};
+
+// Ends a command. The code is a stable word for --json.
+class Failure : public std::runtime_error {
+public:
+    Failure(Exit exit, std::string code, const std::string& message)
+        : runtime_error(message), exit_(exit), code_(std::move(code))
+    {
+    }
+
+    [[nodiscard]] Exit exit() const { return exit_; }
+    [[nodiscard]] const std::string& code() const { return code_; }
+
+private:
+    Exit exit_;
+    std::string code_;
+};
+
+// The command line, checked. An empty string was not given.
+struct Options {
+    bool json = false;
+    std::chrono::milliseconds timeout{};
+    std::string runtime_dir;
+    std::string server;
+
+    std::vector<std::string> destinations;
+    std::string source;
+    std::string pkey;
+    std::string service_id;
+    std::vector<std::string> ports;
+
+    bool verify = false;
+    bool timing = false;
+    bool addrinfo = false;
+    std::string service;
+    bool nodelay = false;
+    bool no_table = false;
+    bool no_cache = false;
+    bool wait = false;
+    bool quiet = false;
+    bool dry_run = false;
+    bool paths = false;
+    bool addresses = false;
+    bool failures = false;
+    std::string level;
+
+    std::vector<std::string> files;
+    std::string output;
+    std::string ibacm_options;
+    std::string ibacm_addresses;
+};
+
+// Each throws Failure. These need no more than ACM, so they work with ibacm too.
+Exit query(const Options& options);
+Exit endpoints(const Options& options);
+Exit stats(const Options& options);
+Exit warm(const Options& options);
+Exit migrate(const Options& options);
+
+// These use the control socket.
+Exit status(const Options& options);
+Exit explain(const Options& options);
+Exit cache(const Options& options);
+Exit flush(const Options& options);
+Exit verify(const Options& options);
+Exit monitor(const Options& options);
+Exit metrics(const Options& options);
+Exit log_level(const Options& options);
+Exit reload(const Options& options);
+
+// On standard error, and with --json on standard output as well.
+void report(const Failure& failure, bool json);
+
+} // namespace ibr::cli

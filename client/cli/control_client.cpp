@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+#include "control_client.hpp"
+
+#include "control.hpp"
+#include "terminal.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <system_error>
+
+namespace ibr::cli {
+namespace {
+
+constexpr size_t max_line_length = 16 << 20;
+
+} // namespace
+
+ControlClient::ControlClient(const Options& options)
+    : path_(options.runtime_dir + "/" + acm::control_file), timeout_(options.timeout),
+      socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0))
+{
+}
+
+// It delegates so that the destructor runs if this throws.
+ControlClient::ControlClient(const Options& options, const std::string& request)
+    : ControlClient(options)
+{
+    if (socket_ < 0)
+        give_up(errno);
+    sockaddr_un name{.sun_family = AF_UNIX};
+    if (path_.size() >= sizeof(name.sun_path))
+        give_up(ENAMETOOLONG);
+    path_.copy(name.sun_path, path_.size());
+
+    // It also limits connect(), which waits while the backlog is full.
+    const timeval limit{timeout_.count() / 1000, timeout_.count() % 1000 * 1000};
+    if (setsockopt(socket_, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) != 0 ||
+        connect(socket_, reinterpret_cast<const sockaddr*>(&name), sizeof(name)) != 0)
+        give_up(errno);
+    // A daemon that has turned us away has left its reason to be read.
+    const std::string line = request + '\n';
+    if (send(socket_, line.data(), line.size(), MSG_NOSIGNAL) < 0 && errno != EPIPE)
+        give_up(errno);
+}
+
+ControlClient::~ControlClient()
+{
+    if (socket_ >= 0)
+        close(socket_);
+}
+
+void ControlClient::give_up(int error) const
+{
+    std::string message = fmt::format("cannot ask the daemon at {}: {}", path_,
+                                      std::generic_category().message(error));
+    if (error == ENOENT || error == ECONNREFUSED)
+        message = "ibresolved is not running: nothing listens at " + path_;
+    else if (error == EAGAIN)
+        message = "the daemon did not answer within " +
+                  duration_text(std::chrono::duration<double>(timeout_).count());
+    else if (error == ECONNRESET)
+        message = "the daemon closed the connection";
+    throw Failure(Exit::unreachable, "unreachable", message);
+}
+
+std::string ControlClient::read_line(bool patient)
+{
+    using Clock = std::chrono::steady_clock;
+    const auto deadline = Clock::now() + timeout_;
+    size_t end = 0;
+    while ((end = input_.find('\n')) == std::string::npos) {
+        if (input_.size() > max_line_length)
+            give_up(EMSGSIZE);
+        const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+        pollfd readable{.fd = socket_, .events = POLLIN};
+        const int ready =
+            poll(&readable, 1, patient ? -1 : std::max(static_cast<int>(left.count()), 0));
+        if (ready <= 0)
+            give_up(ready == 0 ? EAGAIN : errno);
+        std::array<char, 16'384> buffer{};
+        const ssize_t count = recv(socket_, buffer.data(), buffer.size(), 0);
+        if (count <= 0)
+            give_up(count == 0 ? ECONNRESET : errno);
+        input_.append(buffer.data(), static_cast<size_t>(count));
+    }
+    std::string line = input_.substr(0, end);
+    input_.erase(0, end + 1);
+    return line;
+}
+
+} // namespace ibr::cli

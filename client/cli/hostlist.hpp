@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <deque>
+#include <istream>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+namespace ibr::cli {
+
+// Hosts in Slurm's notation, such as "rack[1-2]n[01-16,20]-ib,login1": each once, in lower case,
+// in the order of first mention. Its functions throw Failure.
+class HostList {
+public:
+    // Five full subnets.
+    explicit HostList(size_t max_hosts = 262'144) : max_hosts_(max_hosts) {}
+    HostList(const HostList&) = delete;
+    HostList& operator=(const HostList&) = delete;
+    ~HostList() = default;
+
+    void add(std::string_view line);
+    // Lines as any editor saves them, with '#' before a comment.
+    void read(std::istream& input, std::string_view file);
+
+    [[nodiscard]] const std::deque<std::string>& hosts() const { return hosts_; }
+
+private:
+    void add_pattern(std::string_view pattern);
+    void add_host(std::string host);
+
+    size_t max_hosts_;
+    std::deque<std::string> hosts_;
+    std::unordered_set<std::string_view> seen_;
+    size_t mentions_ = 0;
+    size_t lines_ = 0;
+    size_t bytes_ = 0;
+};
+
+// The other way, for messages: "n1", "n2", "n3" and "x" give "n[1-3],x".
+std::string fold(const std::vector<std::string>& hosts);
+
+} // namespace ibr::cli

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: MIT
+// libibresolve in C++ terms.
+#pragma once
+
+#include "commands.hpp"
+#include "control.hpp"
+
+#include <ibresolve.h>
+
+#include <deque>
+#include <functional>
+#include <memory>
+
+namespace ibr::cli {
+
+// Why one lookup failed.
+struct Problem {
+    std::string code;
+    std::string message;
+
+    auto operator<=>(const Problem&) const = default;
+};
+
+struct Answer {
+    std::optional<Problem> problem;
+    Path path;
+    ibv_path_record record{};
+    std::string source; // if the daemon chose one
+    bool from_table = false;
+    double seconds = 0;
+};
+
+struct EndpointInfo {
+    unsigned index = 0;
+    Guid device{};
+    unsigned port = 0;
+    Pkey pkey;
+    std::string provider;
+    std::vector<std::string> addresses;
+};
+
+// Asks with the source and constraints of the command line. Throws Failure if the daemon does not
+// answer.
+class Library {
+public:
+    explicit Library(const Options& options);
+
+    Answer resolve(const std::string& destination, uint32_t flags);
+    std::vector<EndpointInfo> endpoints();
+    std::vector<uint64_t> counters(unsigned endpoint);
+
+    // What the SA says now about the ends of an earlier answer.
+    Answer ask_sa(const std::string& destination, const Path& earlier);
+    // Calls done() once for each destination, in any order. Those that time out are asked again
+    // for as long as each round resolves some, because a loaded SA answers few at a time.
+    using Done = std::function<void(size_t, const std::optional<Problem>&)>;
+    void resolve_all(const std::deque<std::string>& destinations, const Done& done);
+
+    [[nodiscard]] ibresolve* handle() const { return handle_.get(); }
+    // The P_Key and service ID; null if neither was given.
+    [[nodiscard]] const ibv_path_record* hint() const { return has_hint_ ? &hint_ : nullptr; }
+
+private:
+    void resolve_once(const std::deque<std::string>& destinations, std::span<const size_t> wanted,
+                      const Done& done);
+    [[nodiscard]] ibresolve_request request_for(const std::string& destination,
+                                                uint32_t flags) const;
+    Answer ask(const ibresolve_request& request);
+    [[noreturn]] void give_up(int error) const;
+
+    std::unique_ptr<ibresolve, void (*)(ibresolve*)> handle_{nullptr, ibresolve_close};
+    std::string place_;
+    ibresolve_addr source_{};
+    ibv_path_record hint_{};
+    bool has_hint_ = false;
+};
+
+} // namespace ibr::cli

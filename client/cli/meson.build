@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: MIT
+
+# What the unit tests and the fuzzer link too.
+cli_text = declare_dependency(
+  link_with: static_library('cli-text', 'hostlist.cpp', 'terminal.cpp', dependencies: config),
+  include_directories: '.',
+  dependencies: config,
+)
+
+resolve_cli = executable(
+  'resolve-cli',
+  'addrinfo.cpp',
+  'control_client.cpp',
+  'control_commands.cpp',
+  'files.cpp',
+  'library.cpp',
+  'library_commands.cpp',
+  'main.cpp',
+  'query.cpp',
+  'status.cpp',
+  dependencies: [cli_text, cli11, ibresolve, json, rdmacm],
+  install: true,
+)

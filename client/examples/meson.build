@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+executable('rdmacm-echo', 'rdmacm_echo.c', dependencies: [ibresolve, rdmacm, ibverbs])
+executable('verbs-exchange', 'verbs_exchange.c', dependencies: [ibresolve, ibverbs])

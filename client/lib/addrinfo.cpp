@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+#include "addrinfo.hpp"
+
+#include "entries.hpp"
+#include "host_lookup.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+namespace ibr::client {
+namespace {
+
+constexpr int rai_dns = 0x20;               // newer than some headers, and what happens anyway
+constexpr int rai_route_only = 0x0100'0000; // private: rdma_resolve_route() sets it
+constexpr int active_flags = RAI_NUMERICHOST | RAI_NOROUTE | RAI_FAMILY | rai_dns | rai_route_only;
+
+// A hung daemon costs one timeout, and from then on a short probe now and then.
+constexpr std::chrono::seconds probe_interval{1};
+constexpr std::chrono::milliseconds probe_timeout{50};
+
+constexpr rdma_addrinfo no_hints{};
+
+// librdmacm keeps the result of the same experiment to itself.
+bool kernel_has_af_ib()
+{
+    rdma_cm_id* id = nullptr;
+    if (rdma_create_id(nullptr, &id, nullptr, RDMA_PS_IB) != 0)
+        return false;
+    SocketAddress any{.ib = {.sib_family = AF_IB}};
+    set_service_id(any.ib, RDMA_PS_TCP, 0);
+    const bool bound = rdma_bind_addr(id, &any.any) == 0;
+    rdma_destroy_id(id);
+    return bound;
+}
+
+} // namespace
+
+AddrInfo::AddrInfo(Client& client) : client_(client)
+{
+    const char* order = secure_getenv("IBRESOLVE_AF_IB");
+    if (!order)
+        return;
+    if (strcasecmp(order, "first") == 0)
+        order_ = Order::first;
+    else if (strcasecmp(order, "last") == 0)
+        order_ = Order::last;
+    else if (strcasecmp(order, "off") == 0)
+        order_ = Order::off;
+}
+
+int AddrInfo::get(GetAddrInfo stock, const char* node, const char* service,
+                  const rdma_addrinfo* hints, rdma_addrinfo** result)
+{
+    if (hints ? (hints->ai_flags & ~active_flags) != 0 : !node && !service)
+        return stock(node, service, hints, result);
+    if (support_.load(std::memory_order_acquire) == Support::unknown) [[unlikely]] {
+        if (const int error = start_librdmacm(stock))
+            return error;
+    }
+    rdma_addrinfo* entry = nullptr;
+    if (const int error = make_entry(node, service, hints, entry))
+        return error;
+    *result = entry;
+
+    const rdma_addrinfo& wanted = hints ? *hints : no_hints;
+    ibv_path_record hint;
+    ibresolve_result found;
+    if (!find_route(question_for(*entry, wanted, hint), found) || !add_route(*entry, found))
+        return 0;
+    const Order order = order_for(*entry, wanted);
+    rdma_addrinfo* twin = order == Order::off ? nullptr : make_ib_entry(*entry);
+    if (twin && order == Order::first) {
+        twin->ai_next = entry;
+        *result = twin;
+    } else {
+        entry->ai_next = twin;
+    }
+    return 0;
+}
+
+// Programs learn that there is no RDMA device from librdmacm's failure to start. An empty passive
+// lookup starts it without its connecting to the daemon.
+int AddrInfo::start_librdmacm(GetAddrInfo stock)
+{
+    const DeferCancellation guard;
+    const rdma_addrinfo passive{.ai_flags = RAI_PASSIVE};
+    rdma_addrinfo* nothing = nullptr;
+    if (const int error = stock(nullptr, nullptr, &passive, &nothing))
+        return error;
+    rdma_freeaddrinfo(nothing);
+    support_.store(kernel_has_af_ib() ? Support::af_ib : Support::ip_only);
+    return 0;
+}
+
+bool AddrInfo::find_route(const Question& question, ibresolve_result& result)
+{
+    if (!question.destination.bytes && !question.hint)
+        return false;
+    if (client_.look_up(question, result))
+        return true;
+    const Time deadline = client_.deadline();
+    if (is_backing_off())
+        return false;
+    if (client_.ask(question, result, deadline) == ETIMEDOUT && result.acm_status == no_status)
+        next_probe_.store((now() + probe_interval).count());
+    return result.error == 0;
+}
+
+// An absent daemon needs no back-off: connecting fails at once.
+bool AddrInfo::is_backing_off()
+{
+    Time::rep due = next_probe_.load();
+    if (due == 0)
+        return false;
+    const Time time = now();
+    if (time.count() < due ||
+        !next_probe_.compare_exchange_strong(due, (time + probe_interval).count()))
+        return true;
+    bool ibresolved = false;
+    if (client_.probe(ibresolved, std::min(time + probe_timeout, client_.deadline())) == ETIMEDOUT)
+        return true;
+    next_probe_.store(0);
+    return false;
+}
+
+AddrInfo::Order AddrInfo::order_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints) const
+{
+    if ((hints.ai_flags & rai_route_only) != 0 ||
+        support_.load(std::memory_order_relaxed) != Support::af_ib)
+        return Order::off;
+    if (entry.ai_family == AF_IB) // there is no IP entry to prefer, and the twin has the source
+        return Order::first;
+    if (order_ != Order::by_hints)
+        return order_;
+    return hints.ai_family == AF_INET || hints.ai_family == AF_INET6 ? Order::last : Order::first;
+}
+
+} // namespace ibr::client

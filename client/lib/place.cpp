@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: MIT
+#include "place.hpp"
+
+#include "numbers.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <fcntl.h>
+#include <netdb.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+namespace ibr::client {
+namespace {
+
+const char* runtime_dir()
+{
+    const char* folder = secure_getenv("IBRESOLVE_RUNTIME_DIR");
+    return folder && *folder != '\0' ? folder : acm::default_runtime_dir;
+}
+
+// `name` may be empty. False if the result does not fit.
+bool join(std::span<char> path, const char* folder, const char* name)
+{
+    const int length =
+        std::snprintf(path.data(), path.size(), "%s%s%s", folder, *name != '\0' ? "/" : "", name);
+    return length >= 0 && static_cast<size_t>(length) < path.size();
+}
+
+// Cuts up "HOST", "HOST:PORT", "[IPV6]", "[IPV6]:PORT" or a bare IPv6 address.
+bool split_host(char*& host, const char*& port)
+{
+    char* colon = std::strchr(host, ':');
+    if (*host == '[') {
+        char* end = std::strchr(++host, ']');
+        if (!end || (end[1] != '\0' && end[1] != ':'))
+            return false;
+        *end = '\0';
+        colon = end[1] == ':' ? end + 1 : nullptr;
+    } else if (colon != std::strrchr(host, ':')) {
+        colon = nullptr;
+    }
+    if (colon) {
+        *colon = '\0';
+        port = colon + 1;
+    }
+    return *host != '\0';
+}
+
+// Keeps the most telling error of several attempts. True if there is no point in another.
+bool settle(int& outcome, int error)
+{
+    const bool final = error == 0 || error == ETIMEDOUT;
+    if (final || (outcome == ECONNREFUSED && error != ENOENT))
+        outcome = error;
+    return final;
+}
+
+} // namespace
+
+int Place::assign(const char* where)
+{
+    if (!where)
+        return assign_path(runtime_dir());
+    return std::strchr(where, '/') ? assign_path(where) : assign_host(where);
+}
+
+int Place::assign_path(const char* path)
+{
+    // The application may change its directory before the next connection.
+    char here[PATH_MAX];
+    if (*path != '/' && !getcwd(here, sizeof(here)))
+        return errno;
+    if (*path == '/' ? join(path_, path, "") : join(path_, here, path))
+        return 0;
+    path_[0] = '\0';
+    return ENAMETOOLONG;
+}
+
+int Place::assign_host(const char* where)
+{
+    char text[NI_MAXHOST];
+    char* host = text;
+    const char* service = nullptr;
+    uint32_t port = 0;
+    if (!join(text, where, "") || !split_host(host, service) ||
+        (service && (!parse_decimal(service, UINT16_MAX, port) || port == 0)))
+        return EINVAL;
+    if (port == 0 && assign_path(runtime_dir()) == 0)
+        port = read_port(acm::tool_port_file);
+    char digits[16];
+    std::snprintf(digits, sizeof(digits), "%u", port != 0 ? port : acm::default_port);
+
+    const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+    addrinfo* list = nullptr;
+    if (getaddrinfo(host, digits, &hints, &list) != 0)
+        return EHOSTUNREACH;
+    for (const addrinfo* entry = list; entry && host_count_ < std::size(hosts_);
+         entry = entry->ai_next) {
+        SocketAddress& address = hosts_[host_count_++];
+        std::memcpy(&address, entry->ai_addr, entry->ai_addrlen);
+        address.size = entry->ai_addrlen;
+    }
+    freeaddrinfo(list);
+    return 0;
+}
+
+int Place::open_file(const char* name) const
+{
+    char path[PATH_MAX];
+    if (!is_local() || !join(path, path_, name))
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
+}
+
+uint16_t Place::read_port(const char* name) const
+{
+    const int file = open_file(name);
+    if (file < 0)
+        return 0;
+    char text[16]{};
+    const ssize_t length = read(file, text, sizeof(text) - 1);
+    close(file);
+    const char* digits = text;
+    uint32_t port = 0;
+    return length > 0 && take_decimal(digits, UINT16_MAX, port) ? static_cast<uint16_t>(port) : 0;
+}
+
+int Place::connect(Connection& connection, Time deadline) const
+{
+    if (is_local())
+        return connect_local(connection, deadline);
+    int outcome = ECONNREFUSED;
+    for (const SocketAddress& host : std::span{hosts_, host_count_})
+        if (settle(outcome, connection.open(host.any, host.size, deadline)))
+            break;
+    return outcome;
+}
+
+int Place::connect_unix(Connection& connection, const char* name, Time deadline) const
+{
+    sockaddr_un address{.sun_family = AF_UNIX};
+    if (!join(address.sun_path, path_, name))
+        return ENAMETOOLONG;
+    return connection.open(reinterpret_cast<const sockaddr&>(address), sizeof(address), deadline);
+}
+
+int Place::connect_local(Connection& connection, Time deadline) const
+{
+    int outcome = ECONNREFUSED;
+    for (const char* name : {acm::socket_file, acm::tool_socket_file}) {
+        int error = connect_unix(connection, name, deadline);
+        if (error == ENOTDIR || error == ENAMETOOLONG) // the path may be the socket itself
+            error = connect_unix(connection, "", deadline);
+        if (settle(outcome, error))
+            return outcome;
+    }
+    for (const char* name : {acm::port_file, acm::tool_port_file}) {
+        const SocketAddress loopback{.ipv4 = {.sin_family = AF_INET,
+                                              .sin_port = htobe16(read_port(name)),
+                                              .sin_addr = {htobe32(INADDR_LOOPBACK)}},
+                                     .size = sizeof(sockaddr_in)};
+        if (loopback.ipv4.sin_port != 0 &&
+            settle(outcome, connection.open(loopback.any, loopback.size, deadline)))
+            break;
+    }
+    return outcome;
+}
+
+} // namespace ibr::client

@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: MIT
+client_include = include_directories('include')
+
+# This code loads into other people's programs, so it does without the C++ runtime. Linking as C
+# turns any use of libstdc++ into a build error.
+no_runtime = {
+  'cpp_args': ['-fno-exceptions', '-fno-rtti', '-U_GLIBCXX_ASSERTIONS'],
+  'gnu_symbol_visibility': 'inlineshidden',
+}
+
+client_core = declare_dependency(
+  link_with: static_library(
+    'client-core',
+    'lib/addrinfo.cpp',
+    'lib/batch.cpp',
+    'lib/client.cpp',
+    'lib/connection.cpp',
+    'lib/entries.cpp',
+    'lib/host_lookup.cpp',
+    'lib/messages.cpp',
+    'lib/place.cpp',
+    'lib/table_reader.cpp',
+    include_directories: client_include,
+    dependencies: [proto_headers, rdmacm.partial_dependency(compile_args: true, includes: true)],
+    pic: true,
+    kwargs: no_runtime,
+  ),
+  include_directories: [client_include, 'lib'],
+  dependencies: [proto_headers, rdmacm, threads],
+)
+
+libibresolve = shared_library(
+  'ibresolve',
+  'lib/api.cpp',
+  'lib/attributes.cpp',
+  'lib/libacm.cpp',
+  dependencies: [client_core, ibverbs],
+  link_language: 'c',
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libibresolve.map',
+  link_depends: 'libibresolve.map',
+  version: '1.0.0',
+  install: true,
+  kwargs: no_runtime,
+)
+
+# nodelete: the shim's connections and table last as long as the process.
+shim = shared_library(
+  'ibresolve-preload',
+  'shim.cpp',
+  dependencies: [client_core, dependency('dl')],
+  link_language: 'c',
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'shim.map', '-Wl,-z,nodelete'],
+  link_depends: 'shim.map',
+  install: true,
+  kwargs: no_runtime,
+)
+
+ibresolve = declare_dependency(
+  link_with: libibresolve,
+  include_directories: client_include,
+  dependencies: rdma_headers,
+)
+
+install_headers('include/ibresolve.h')
+install_headers('include/ibresolve/libacm.h', subdir: 'ibresolve')
+import('pkgconfig').generate(
+  name: 'ibresolve',
+  description: 'InfiniBand path records from ibresolved or ibacm',
+  libraries: ['-L${libdir}', '-libresolve'],
+  requires: ['libibverbs', 'librdmacm'],
+)
+
+subdir('cli')
+subdir('examples')

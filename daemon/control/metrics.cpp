@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT
+#include "metrics.hpp"
+
+namespace ibr::control {
+namespace {
+
+double seconds(Duration duration)
+{
+    return std::chrono::duration<double>(duration).count();
+}
+
+std::string joined(const std::string& labels, const std::string& more)
+{
+    return labels.empty() ? more : labels + "," + more;
+}
+
+class Page {
+public:
+    // The format wants the samples of one family together, so they go to the last one begun.
+    void begin(std::string_view name, std::string_view help)
+    {
+        const char* type = name.ends_with("_total") ? "counter" : "gauge";
+        if (name.ends_with("_duration_seconds"))
+            type = "histogram";
+        name_ = fmt::format("ibresolved_{}", name);
+        text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help, type);
+    }
+
+    template <typename Number>
+    void add(const std::string& labels, Number value, std::string_view suffix = {})
+    {
+        text_ += fmt::format("{}{}{} {}\n", name_, suffix, labels.empty() ? "" : "{" + labels + "}",
+                             +value);
+    }
+
+    void add(const std::string& labels, const Histogram& histogram)
+    {
+        uint64_t count = 0;
+        for (size_t i = 0; i < histogram.counts.size(); ++i) {
+            count += histogram.counts.at(i);
+            const std::string bound = i < Histogram::bounds.size()
+                                          ? fmt::format("{}", seconds(Histogram::bounds.at(i)))
+                                          : "+Inf";
+            add(joined(labels, label("le", bound)), count, "_bucket");
+        }
+        add(labels, seconds(histogram.sum), "_sum");
+        add(labels, count, "_count");
+    }
+
+    template <typename Value>
+    void single(std::string_view name, std::string_view help, const Value& value)
+    {
+        begin(name, help);
+        add({}, value);
+    }
+
+    std::string take() { return std::move(text_); }
+
+private:
+    std::string name_;
+    std::string text_;
+};
+
+void add_requests(Page& page, const Resolver& resolver)
+{
+    const Stats& stats = resolver.stats();
+    page.begin("requests_total", "Requests that reached the daemon, by outcome.");
+    for (size_t i = 0; i < cause_count; ++i)
+        if (const auto cause = static_cast<Cause>(i); cause != Cause::pending)
+            page.add(label("outcome", to_string(cause)), stats.outcomes.at(i));
+    page.single("request_duration_seconds", "How long requests waited for a lookup.",
+                stats.latency);
+    page.single("requests_waiting", "Requests that wait for a lookup.",
+                resolver.requests().waiting());
+    page.single("cache_hits_total", "Requests answered without waiting.", stats.cache_hits);
+    page.single("stale_answers_total", "Answers past paths.max_age, given while the SA was down.",
+                stats.stale_answers);
+    page.single("malformed_requests_total", "Requests that could not be decoded.",
+                stats.malformed_requests);
+    page.single("dropped_prefetches_total", "Background lookups for which there was no room.",
+                stats.dropped_prefetches);
+    page.single("peer_answers_total", "Answers sent to peers by the multicast protocol.",
+                stats.peer_answers_sent);
+    page.single("peer_messages_dropped_total", "Messages from peers that were bad or too many.",
+                stats.peer_messages_dropped);
+}
+
+void add_ports(Page& page, const Resolver& resolver, const Health& health)
+{
+    const auto each = [&](std::string_view name, std::string_view help, auto value_of) {
+        page.begin(name, help);
+        for (const auto& [id, port] : resolver.ports())
+            page.add(label("port", port.info().name()), value_of(port));
+    };
+    const auto each_count = [&](std::string_view name, std::string_view help, auto member) {
+        each(name, help, [&](const Port& port) { return port.scheduler().stats().*member; });
+    };
+    const auto memberships = resolver.memberships();
+
+    each("port_active", "Whether the port is active.",
+         [](const Port& port) { return port.info().active; });
+    each_count("port_invalidations_total", "Port events and changes that voided the port's paths.",
+               &SaStats::invalidations);
+    each("cache_paths", "Cached paths.",
+         [](const Port& port) { return port.paths().cache().answers().size(); });
+    each("multicast_groups", "Partitions whose multicast group the port has joined.",
+         [&](const Port& port) {
+             return std::count_if(memberships.begin(), memberships.end(),
+                                  [&](const auto& one) { return one.endpoint.port == port.id(); });
+         });
+    each("sa_up", "Whether the port's SA has just answered.",
+         [&](const Port& port) { return health.sa.at(port.id()) == SaHealth::up; });
+    each("sa_subscribed", "Whether the port is subscribed to the SA's notices.",
+         [](const Port& port) { return port.session().is_subscribed(); });
+    each("sa_window", "How many queries may be in flight.",
+         [](const Port& port) { return port.scheduler().window(); });
+    each("sa_queries_in_flight", "Queries that the SA has yet to answer.",
+         [](const Port& port) { return port.scheduler().in_flight(); });
+    each("sa_queries_queued", "Queries that wait to be sent.",
+         [](const Port& port) { return port.scheduler().queued(); });
+
+    page.begin("sa_queries_total", "Queries sent to the SA, with retries, by kind.");
+    for (const auto& [id, port] : resolver.ports())
+        for (size_t i = 0; i < sa::query_names.size(); ++i)
+            page.add(
+                joined(label("port", port.info().name()), label("kind", sa::query_names.at(i))),
+                port.scheduler().stats().sent.at(i));
+    each_count("sa_timeouts_total", "Queries that got no reply.", &SaStats::timeouts);
+    each_count("sa_busy_replies_total", "Replies that said busy.", &SaStats::busy);
+    each_count("sa_notices_total", "Ports that the SA said came or went.", &SaStats::notices);
+    each_count("sa_table_rows_total", "Paths received in tables.", &SaStats::table_rows);
+    each_count("sa_query_duration_seconds", "How long the SA took to reply, tables aside.",
+               &SaStats::latency);
+}
+
+} // namespace
+
+std::string label(std::string_view name, std::string_view value)
+{
+    std::string text = fmt::format("{}=\"", name);
+    for (const char c : printable(value)) {
+        if (c == '"' || c == '\\')
+            text += '\\';
+        text += c;
+    }
+    return text + '"';
+}
+
+std::string metrics(const Subject& subject, const Health& health)
+{
+    const Resolver& resolver = subject.resolver;
+    const auto& kernel = subject.kernel;
+    Page page;
+    page.begin("build_info", "The daemon's version.");
+    page.add(label("version", IBRESOLVED_VERSION), 1);
+    page.single("healthy", "Whether resolve-cli status would succeed.", health.problems.empty());
+    page.single("uptime_seconds", "Time since the daemon started.",
+                seconds(resolver.now() - subject.started));
+
+    page.single("clients", "Connected clients.", subject.clients.size());
+    page.single("clients_refused_total", "Clients turned away.", subject.clients.refused());
+    page.single("kernel_serving", "Whether the kernel's lookups are served.", kernel.has_value());
+    page.begin("kernel_requests_total", "The kernel's lookups, by result.");
+    page.add(label("result", "answered"), kernel ? kernel->answered() : 0);
+    page.add(label("result", "refused"), kernel ? kernel->refused() : 0);
+
+    page.single("cache_paths_limit", "The most paths that a port caches.",
+                resolver.policy().paths.capacity);
+    page.single("cache_addresses", "Addresses learned from neighbours and peers.",
+                resolver.addresses().cache().answers().size());
+    page.single("hosts_file_addresses", "Addresses in the hosts file.",
+                resolver.addresses().host_count());
+    page.single("shared_table_answers", "Answers in the shared table.", subject.table.size());
+    add_requests(page, resolver);
+    add_ports(page, resolver, health);
+    return page.take();
+}
+
+} // namespace ibr::control

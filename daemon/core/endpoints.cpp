@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+#include "endpoints.hpp"
+
+#include "text.hpp"
+
+namespace ibr {
+
+Endpoints::Endpoints(const Ports& ports, const Naming& naming)
+{
+    std::map<std::pair<std::string, uint8_t>, const Port*> by_name;
+    for (const auto& [id, port] : ports)
+        by_name.emplace(std::pair{port.info().device, port.info().number}, &port);
+    for (const auto& [name, port] : by_name)
+        add_port(*port);
+
+    const auto first = [&](Pkey pkey, auto fits_port) {
+        return std::find_if(endpoints_.begin(), endpoints_.end(), [&](const Endpoint& endpoint) {
+            return (!pkey || pkey.partition() == endpoint.id.partition) &&
+                   fits_port(ports.at(endpoint.id.port).info());
+        });
+    };
+    for (const EndpointSetting& setting : naming.settings) {
+        const auto endpoint = first(setting.pkey, [&](const PortInfo& port) {
+            return port.number == setting.port &&
+                   (setting.device.empty() ||
+                    lower_case(setting.device) == lower_case(port.device));
+        });
+        if (endpoint != endpoints_.end())
+            for (const Address& address : setting.addresses)
+                add_address(*endpoint, address, endpoint->gid);
+    }
+    for (const Interface& interface : naming.interfaces) {
+        const auto endpoint = first(interface.pkey, [&](const PortInfo& port) {
+            return port.find_gid(interface.port).has_value();
+        });
+        if (endpoint == endpoints_.end())
+            continue;
+        endpoint->interfaces.push_back(interface.index);
+        for (const Address& address : interface.addresses)
+            add_address(*endpoint, address, {endpoint->gid.prefix, interface.port});
+    }
+    add_host_name(naming.host_name);
+}
+
+void Endpoints::add_port(const Port& port)
+{
+    const PortInfo& info = port.info();
+    for (const Pkey pkey : info.pkeys) {
+        const EndpointId id{port.id(), pkey.partition()};
+        if (!pkey || find(id))
+            continue;
+        const Pkey full{static_cast<uint16_t>(pkey.value | Pkey::full_member)};
+        endpoints_.push_back({id, info.find_pkey(full).value_or(pkey), info.gid(), info.active});
+    }
+}
+
+void Endpoints::add_address(Endpoint& endpoint, const Address& address, Gid gid)
+{
+    std::vector<OwnAddress>& owners = own_[address];
+    if (std::any_of(owners.begin(), owners.end(),
+                    [&](const OwnAddress& own) { return own.endpoint == endpoint.id; }))
+        return;
+    owners.push_back({endpoint.id, gid});
+    endpoint.addresses.push_back(address);
+}
+
+void Endpoints::add_host_name(const std::string& host_name)
+{
+    const Endpoint* chosen = choose(0, [](const Endpoint&) { return true; });
+    if (!chosen)
+        return;
+    Endpoint& endpoint = endpoints_.at(static_cast<size_t>(chosen - endpoints_.data()));
+    // An endpoint that the administrator has named answers to the host name too, but lists only
+    // the names it was given, as it would under ibacm.
+    const bool is_named = std::any_of(endpoint.addresses.begin(), endpoint.addresses.end(),
+                                      [](const Address& address) { return address.is_name(); });
+    for (const std::string& text : {host_name.substr(0, host_name.find('.')), host_name}) {
+        const auto name = Address::name(text);
+        if (!name || own_.contains(*name))
+            continue;
+        add_address(endpoint, *name, endpoint.gid);
+        if (is_named)
+            endpoint.addresses.pop_back();
+    }
+}
+
+const Endpoint* Endpoints::find(EndpointId id) const
+{
+    return choose(0, [&](const Endpoint& endpoint) { return endpoint.id == id; });
+}
+
+const Endpoint* Endpoints::of_interface(int index) const
+{
+    return choose(0, [&](const Endpoint& endpoint) {
+        return std::count(endpoint.interfaces.begin(), endpoint.interfaces.end(), index) > 0;
+    });
+}
+
+std::span<const OwnAddress> Endpoints::owners(const Address& address) const
+{
+    const auto found = own_.find(address);
+    return found == own_.end() ? std::span<const OwnAddress>{} : found->second;
+}
+
+} // namespace ibr

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "request.hpp"
+
+#include <map>
+
+namespace ibr {
+
+// Owners take turns; each owner's items leave in the order in which they came.
+template <typename Item>
+class FairQueue {
+public:
+    using Place = std::pair<Owner, uint64_t>;
+
+    Place push(Owner owner, Item item)
+    {
+        return items_.emplace(Place{owner, ++arrivals_}, std::move(item)).first->first;
+    }
+
+    void remove(Place place) { items_.erase(place); }
+
+    Item pop()
+    {
+        return pop_if([](Owner) { return true; }).value();
+    }
+
+    // Passes over the owners that the predicate refuses.
+    template <typename Predicate>
+    std::optional<Item> pop_if(Predicate may_go)
+    {
+        if (items_.empty())
+            return std::nullopt;
+        const auto first = after(last_served_);
+        auto next = first;
+        while (!may_go(next->first.first))
+            if (next = after(next->first.first); next == first)
+                return std::nullopt;
+        last_served_ = next->first.first;
+        return std::move(items_.extract(next).mapped());
+    }
+
+    [[nodiscard]] bool has(Owner owner) const
+    {
+        const auto item = items_.lower_bound({owner, 0});
+        return item != items_.end() && item->first.first == owner;
+    }
+
+    [[nodiscard]] bool empty() const { return items_.empty(); }
+    [[nodiscard]] size_t size() const { return items_.size(); }
+
+private:
+    auto after(Owner owner)
+    {
+        const auto next = items_.upper_bound({owner, UINT64_MAX});
+        return next == items_.end() ? items_.begin() : next;
+    }
+
+    std::map<Place, Item> items_;
+    uint64_t arrivals_ = 0;
+    Owner last_served_{};
+};
+
+} // namespace ibr

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: MIT
+core = declare_dependency(
+  link_with: static_library(
+    'core',
+    'address_finder.cpp',
+    'bulk_planner.cpp',
+    'endpoints.cpp',
+    'fabric.cpp',
+    'name_finder.cpp',
+    'path_cache.cpp',
+    'path_finder.cpp',
+    'peer_listener.cpp',
+    'port.cpp',
+    'request.cpp',
+    'requests.cpp',
+    'resolver.cpp',
+    'sa_scheduler.cpp',
+    'sa_session.cpp',
+    'sa_window.cpp',
+    'walk.cpp',
+    dependencies: proto,
+  ),
+  include_directories: '.',
+  dependencies: proto,
+)

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT
+#include "path_finder.hpp"
+
+namespace ibr {
+namespace {
+
+using Priority = SaScheduler::Priority;
+
+// Whether the record joins the two ends that were asked for, in that partition.
+bool answers(const PathQuery& query, const Path& path)
+{
+    const PathQuery ends{{.dgid = query.dgid,
+                          .sgid = query.sgid,
+                          .dlid = query.dlid,
+                          .slid = query.slid,
+                          .pkey = query.pkey}};
+    return ends.is_met_by(path) && path.dgid.guid != Guid{} && path.dlid != Lid{} &&
+           mtu_bytes(path.mtu) != 0;
+}
+
+} // namespace
+
+Found<Path> PathFinder::find(const PathQuery& query, const Demand& demand)
+{
+    const PathPolicy& policy = context_.policy.paths;
+    const bool sa_is_down = scheduler_.health() == SaHealth::down;
+
+    if (const PathCache::Entry* entry = cache_.find(query)) {
+        Found<Path> found = entry->found(policy.max_age);
+        if (entry->satisfies(demand, context_.now, policy.max_age)) {
+            // A path that a peer gave is renewed by asking the peer.
+            if (context_.now >= found.good_until && !sa_is_down && entry->origin != Origin::peer)
+                refresh(query, demand);
+            return found;
+        }
+        found.stale = true;
+        if (sa_is_down &&
+            entry->satisfies(demand, context_.now, policy.max_age + policy.serve_stale))
+            return found;
+    }
+    if (const Cause cause = cache_.failure(query, demand, context_.now); cause != Cause::none)
+        return {.cause = cause};
+    if (sa_is_down)
+        return {.cause = Cause::sa_down};
+    return start_lookup(query, demand);
+}
+
+Found<Path> PathFinder::start_lookup(const PathQuery& query, const Demand& demand)
+{
+    auto [lookup, is_new] = cache_.open(query);
+    if (is_new) {
+        const Priority priority = demand.background ? Priority::background : Priority::waiting;
+        lookup.work = scheduler_.submit(sa::GetPath{query}, priority, demand.owner);
+        bulk_.note_miss(query);
+    } else if (!demand.background) {
+        scheduler_.promote(lookup.work, demand.owner);
+    }
+    lookup.waiters.insert(demand.waiter);
+    return {.cause = Cause::pending, .merged = lookup.waiters.size() > 1};
+}
+
+void PathFinder::refresh(const PathQuery& query, const Demand& demand)
+{
+    if (cache_.lookup(query) || cache_.failure(query, demand, context_.now) != Cause::none ||
+        scheduler_.queued(Priority::background) >= limits::prefetches + limits::refreshes)
+        return;
+    cache_.open(query).first.work =
+        scheduler_.submit(sa::GetPath{query}, Priority::background, demand.owner);
+    bulk_.note_miss(query);
+}
+
+void PathFinder::leave(const PathQuery& query, RequestId waiter)
+{
+    const PathCache::Lookup* unwanted = cache_.leave(query, waiter);
+    if (unwanted && scheduler_.withdraw(unwanted->work))
+        cache_.close(query);
+}
+
+void PathFinder::close_lookup(const PathQuery& query)
+{
+    if (const auto lookup = cache_.close(query)) {
+        scheduler_.withdraw(lookup->work);
+        context_.wake(lookup->waiters);
+    }
+}
+
+void PathFinder::complete(const SaResult& result)
+{
+    if (const auto* single = std::get_if<sa::GetPath>(&result.query))
+        complete_single(single->query, result);
+    else if (const auto* table = std::get_if<sa::GetPathTable>(&result.query))
+        complete_table(table->query, result);
+    bulk_.complete(result);
+}
+
+void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
+{
+    // A table may have answered it first, and a new lookup have begun since.
+    const PathCache::Lookup* lookup = cache_.lookup(query);
+    const bool is_wanted = lookup && lookup->work == result.job;
+    if (is_wanted)
+        close_lookup(query);
+
+    Cause cause = result.cause;
+    std::optional<Path> path;
+    const auto* records = std::get_if<std::vector<Path>>(&result.body);
+    if (records && records->size() == 1 && answers(query, records->front()))
+        path = records->front();
+    else if (cause == Cause::none)
+        cause = Cause::sa_refused;
+
+    // The waiters were woken above, and ask again if they find nothing.
+    const bool is_current =
+        cache_.is_current(result.epoch, path ? path->dgid.guid : query.dgid.guid);
+    const PathCache::Failure failure{cause, result.asked,
+                                     context_.now + context_.policy.paths.failure_age};
+    if (!path && cause != Cause::no_path) {
+        if (is_wanted && is_current && cause != Cause::sa_down &&
+            result.asked >= cache_.last_news(query))
+            cache_.fail(query, failure);
+        return;
+    }
+
+    // An answer that is too old to keep is still reason enough to doubt what disagrees with it.
+    std::set<Guid> contradicted;
+    const bool is_latest = cache_.weigh(query, path, result.asked, contradicted);
+    cache_.forget(contradicted);
+    if (!is_current || !is_latest)
+        return;
+    if (path)
+        cache_.remember(query, *path, Origin::sa, result.asked);
+    else
+        cache_.fail(query, failure);
+}
+
+void PathFinder::complete_table(const PathQuery& kind, const SaResult& result)
+{
+    const auto* rows = std::get_if<std::vector<Path>>(&result.body);
+    if (!rows)
+        return;
+    scheduler_.stats().table_rows += rows->size();
+    const auto query_for = [&](const Path& row) {
+        PathQuery query = kind;
+        query.dgid = row.dgid;
+        return query;
+    };
+
+    // Judge every row before acting on any: forgetting a port would outdate this very table.
+    std::vector<const Path*> news;
+    std::set<Guid> contradicted;
+    std::set<Gid> seen;
+    for (const Path& row : *rows) {
+        const PathQuery query = query_for(row);
+        // Of several paths to one port, the first is the one that a single query would give.
+        if (answers(query, row) && seen.insert(row.dgid).second &&
+            cache_.weigh(query, row, result.asked, contradicted) &&
+            cache_.is_current(result.epoch, row.dgid.guid))
+            news.push_back(&row);
+    }
+    cache_.forget(contradicted);
+
+    for (const Path* row : news) {
+        const PathQuery query = query_for(*row);
+        if (cache_.answers().size() < context_.policy.paths.capacity ||
+            cache_.answers().contains(query) || cache_.lookup(query)) {
+            cache_.remember(query, *row, Origin::sa, result.asked);
+            close_lookup(query);
+        }
+    }
+}
+
+size_t PathFinder::forget_all()
+{
+    bulk_.reset();
+    // Their source or partition may be gone, so they must choose again.
+    std::vector<PathQuery> refreshes;
+    for (const auto& [query, lookup] : cache_.lookups()) {
+        context_.wake(lookup.waiters);
+        if (lookup.waiters.empty())
+            refreshes.push_back(query);
+    }
+    for (const PathQuery& query : refreshes)
+        close_lookup(query);
+    return cache_.forget_all();
+}
+
+} // namespace ibr

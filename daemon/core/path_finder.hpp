@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "bulk_planner.hpp"
+#include "path_cache.hpp"
+
+namespace ibr {
+
+// Gives one port's paths: from the cache, or by one SA query for all who ask the same.
+class PathFinder {
+public:
+    PathFinder(Context& context, SaScheduler& scheduler, const PortInfo& port)
+        : context_(context), scheduler_(scheduler), cache_(context, port),
+          bulk_(context, scheduler, port)
+    {
+    }
+
+    // If this is pending, the demand's waiter is woken when it is worth asking again.
+    Found<Path> find(const PathQuery& query, const Demand& demand);
+    void leave(const PathQuery& query, RequestId waiter);
+
+    void complete(const SaResult& result);
+    size_t forget_all();
+
+    PathCache& cache() { return cache_; }
+    [[nodiscard]] const PathCache& cache() const { return cache_; }
+
+private:
+    Found<Path> start_lookup(const PathQuery& query, const Demand& demand);
+    void refresh(const PathQuery& query, const Demand& demand);
+    void complete_single(const PathQuery& query, const SaResult& result);
+    void complete_table(const PathQuery& kind, const SaResult& result);
+    void close_lookup(const PathQuery& query);
+
+    Context& context_;
+    SaScheduler& scheduler_;
+    PathCache cache_;
+    BulkPlanner bulk_;
+};
+
+} // namespace ibr

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "path_finder.hpp"
+#include "sa_session.hpp"
+
+namespace ibr {
+
+// One InfiniBand port: its state, its dealings with the SA, and its paths.
+class Port {
+public:
+    Port(Context& context, PortId id, PortInfo info);
+    Port(const Port&) = delete;
+    Port& operator=(const Port&) = delete;
+    ~Port() = default;
+
+    // Voids the paths if anything differs, or there was an event. Returns whether it did, in which
+    // case the session must be planned anew and restarted.
+    bool update(PortInfo info, bool had_event);
+    void on_reply(sa::Reply reply);
+    void on_notices(const std::set<Guid>& ports);
+
+    void expire();
+    void dispatch();
+    [[nodiscard]] Time next_deadline() const;
+
+    // The query for a hint whose ends and P_Key are filled in, without what cannot change the
+    // answer. Lowers good_until if it relies on what the SA said of its capabilities.
+    PathQuery normalise(PathQuery hint, Time& good_until);
+    [[nodiscard]] PathQuery plain_query(Gid destination, Pkey pkey) const;
+
+    void seed(const RouteSeed& seed, Time written);
+    [[nodiscard]] std::vector<Snapshot::CachedPath> saved_paths() const;
+    size_t restore(const std::vector<Snapshot::CachedPath>& saved);
+
+    [[nodiscard]] PortId id() const { return id_; }
+    [[nodiscard]] const PortInfo& info() const { return info_; }
+    [[nodiscard]] const SaScheduler& scheduler() const { return scheduler_; }
+    [[nodiscard]] const SaSession& session() const { return session_; }
+    [[nodiscard]] const PathFinder& paths() const { return paths_; }
+    SaSession& session() { return session_; }
+    PathFinder& paths() { return paths_; }
+
+private:
+    void collect();
+    void report(LogLevel level, std::string text);
+    void report_state();
+
+    Context& context_;
+    PortId id_;
+    PortInfo info_;
+    SaScheduler scheduler_;
+    SaSession session_;
+    PathFinder paths_;
+    bool sa_was_down_ = false;
+};
+
+using Ports = std::map<PortId, Port>;
+
+} // namespace ibr

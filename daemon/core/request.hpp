@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+// What a client asks of the core, and what it gets.
+#pragma once
+
+#include "fabric.hpp"
+
+namespace ibr {
+
+using Time = std::chrono::steady_clock::time_point;
+
+enum class RequestId : uint64_t {};
+
+// Whoever should get a fair share of the queues: one connection, or the kernel.
+enum class Owner : uint64_t { daemon, kernel, first_client };
+
+struct Request {
+    enum class Mode : uint8_t {
+        normal,
+        nodelay,  // answer from the cache or fail, and start the lookup
+        query_sa, // accept only what the SA says after this request was made
+    };
+
+    std::optional<Address> source;
+    std::optional<Address> destination;
+    PathQuery hint;
+    std::optional<PortId> port; // the kernel names a port or an interface instead of a source
+    int interface = 0;
+
+    Mode mode = Mode::normal;
+    bool gid_only = false;      // stop at the destination's GID
+    bool any_partition = false; // name no P_Key, to tell a forbidden path from an absent port
+    bool trace = false;
+    Owner owner = Owner::daemon;
+    Duration timeout = Duration::max(); // can only shorten the policy's
+};
+
+// Why a request has no answer.
+enum class Cause : uint8_t {
+    none,
+    pending, // never the outcome of a request
+    no_port,
+    port_down,
+    no_source,
+    no_partition,
+    unknown_address,
+    no_path,
+    not_cached,
+    sa_down,
+    sa_timeout,
+    sa_refused,
+    deadline,
+    overloaded,
+};
+inline constexpr size_t cause_count = static_cast<size_t>(Cause::overloaded) + 1;
+
+// A stable word for logs, JSON and metrics.
+std::string_view to_string(Cause cause);
+
+struct TraceStep {
+    std::string_view stage; // name, source, endpoint, address or path
+    std::string text;
+    Duration elapsed{};
+    bool settled = true; // false if the request then waited
+};
+
+struct Outcome {
+    Cause cause = Cause::none;
+    Path path; // on failure, its dgid is set if the address was resolved
+    std::optional<Address> chosen_source;
+    std::optional<EndpointId> endpoint;
+
+    std::optional<RequestId> id; // nothing if it was answered without waiting
+    bool stale = false;
+    Duration age{};
+    Duration elapsed{};
+    std::vector<TraceStep> trace;
+
+    // Others may repeat this answer until then, as long as the core's revision is the same.
+    Time good_until{};
+    uint64_t revision = 0;
+
+    explicit operator bool() const { return cause == Cause::none; }
+};
+
+// A request's claim on a lookup.
+struct Demand {
+    RequestId waiter{};
+    Owner owner = Owner::daemon;
+    Time since{};            // what was learned from then on is fresh enough, whatever the policy
+    bool only_since = false; // and nothing older is
+    bool background = false; // nobody waits for it
+};
+
+// The result of one stage of a request.
+template <typename Value>
+struct Found {
+    Cause cause = Cause::none;
+    Value value{};
+    Origin origin{};
+    Time learned{};
+    Time good_until = Time::max();
+    bool stale = false;
+    bool merged = false; // pending, on a lookup that another request waits for too
+};
+
+} // namespace ibr

@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: MIT
+#include "resolver.hpp"
+
+namespace ibr {
+
+Resolver::Resolver(const Policy& policy, Routes& routes, Time now, uint64_t seed)
+    : context_{.policy = policy, .now = now, .random = std::mt19937_64(seed)}, names_(context_),
+      addresses_(context_, ports_, endpoints_, routes),
+      peers_(context_, ports_, endpoints_, addresses_),
+      requests_({context_, ports_, endpoints_, routes, names_, addresses_})
+{
+}
+
+void Resolver::step()
+{
+    for (auto& [id, port] : ports_)
+        port.expire();
+    names_.expire();
+    addresses_.step();
+
+    requests_.step();
+
+    names_.dispatch();
+    addresses_.step();
+    for (auto& [id, port] : ports_)
+        port.dispatch();
+}
+
+Time Resolver::next_deadline() const
+{
+    Time next =
+        std::min({requests_.next_deadline(), names_.next_deadline(), addresses_.next_deadline()});
+    for (const auto& [id, port] : ports_)
+        next = std::min(next, port.next_deadline());
+    return next;
+}
+
+void Resolver::count_malformed()
+{
+    ++context_.stats.malformed_requests;
+    context_.stats.count(std::nullopt, acm::Counter::resolve);
+    context_.stats.count(std::nullopt, acm::Counter::error);
+}
+
+void Resolver::count_repeat(EndpointId endpoint)
+{
+    Stats& stats = context_.stats;
+    ++stats.outcomes.at(static_cast<size_t>(Cause::none));
+    ++stats.cache_hits;
+    stats.latency.add({});
+    stats.count(endpoint, acm::Counter::resolve);
+    stats.count(endpoint, acm::Counter::route_cache);
+}
+
+void Resolver::configure(const Policy& policy, std::vector<EndpointSetting> endpoints,
+                         std::string host_name)
+{
+    const Policy old = std::exchange(context_.policy, policy);
+    naming_.settings = std::move(endpoints);
+    naming_.host_name = std::move(host_name);
+    if (policy != old) {
+        ++context_.revision;
+        addresses_.forget([&](const AddressKey&, const Gid&, Origin origin) {
+            return !(origin == Origin::neighbour ? policy.addresses.neighbours
+                                                 : policy.multicast.enabled);
+        });
+    }
+    if (policy.paths.source != old.paths.source)
+        for (auto& [id, port] : ports_)
+            port.paths().forget_all();
+    rebuild_endpoints();
+}
+
+void Resolver::seed_paths(const RouteSeed& seed, Duration age)
+{
+    for (auto& [id, port] : ports_)
+        if (port.info().gid().guid == seed.port)
+            port.seed(seed, context_.now - age);
+}
+
+void Resolver::rebuild_endpoints()
+{
+    const Endpoints old = std::exchange(endpoints_, Endpoints(ports_, naming_));
+    if (endpoints_ != old) {
+        ++context_.revision;
+        requests_.wake_all();
+        // A neighbour belongs to its interface, which may have gone or moved to another port.
+        addresses_.forget([&](const AddressKey& key, const Gid&, Origin origin) {
+            const Endpoint* before = old.find(key.endpoint);
+            const Endpoint* after = endpoints_.find(key.endpoint);
+            return !before || !after ||
+                   (origin == Origin::neighbour && before->interfaces != after->interfaces);
+        });
+        std::erase_if(context_.stats.by_endpoint,
+                      [&](const auto& item) { return !ports_.contains(item.first.port); });
+    }
+
+    for (auto& [id, port] : ports_) {
+        std::vector<Pkey> with_addresses;
+        for (const Endpoint& endpoint : endpoints_.all())
+            if (endpoint.id.port == id && !endpoint.addresses.empty())
+                with_addresses.push_back(endpoint.pkey);
+        port.session().plan(with_addresses);
+    }
+}
+
+void Resolver::update_port(PortId id, PortInfo info, bool had_event)
+{
+    const auto known = ports_.find(id);
+    if (known == ports_.end()) {
+        ports_.try_emplace(id, context_, id, std::move(info));
+        rebuild_endpoints();
+        return;
+    }
+    Port& port = known->second;
+    if (!port.update(std::move(info), had_event))
+        return;
+    // The cable may lead to another fabric now. The kernel sees to its own neighbours.
+    addresses_.forget([&](const AddressKey& key, const Gid&, Origin origin) {
+        return key.endpoint.port == id && origin != Origin::neighbour;
+    });
+    rebuild_endpoints();
+    port.session().restart();
+}
+
+void Resolver::remove_port(PortId id)
+{
+    const auto node = ports_.extract(id);
+    if (!node)
+        return;
+    context_.out.events.push_back({LogLevel::info, node.mapped().info().name(), "removed"});
+    context_.out.memberships_changed = true;
+    rebuild_endpoints();
+}
+
+void Resolver::on_sa_reply(PortId id, sa::Reply reply)
+{
+    if (const auto port = ports_.find(id); port != ports_.end()) {
+        port->second.on_reply(std::move(reply));
+        // At once, before a later reply can evict what they waited for.
+        requests_.step();
+    }
+}
+
+void Resolver::on_notices(PortId id, const std::set<Guid>& ports)
+{
+    const auto port = ports_.find(id);
+    if (port == ports_.end() || ports.empty())
+        return;
+    port->second.on_notices(ports);
+    // The address of a port that has gone may pass to another.
+    addresses_.forget([&](const AddressKey& key, const Gid& gid, Origin) {
+        return key.endpoint.port == id && ports.contains(gid.guid);
+    });
+}
+
+void Resolver::set_interfaces(std::vector<Interface> interfaces)
+{
+    naming_.interfaces = std::move(interfaces);
+    rebuild_endpoints();
+}
+
+void Resolver::on_neighbour(int interface, const Address& address, std::optional<Gid> gid,
+                            Time confirmed)
+{
+    if (const Endpoint* endpoint = endpoints_.of_interface(interface))
+        addresses_.on_neighbour({endpoint->id, address}, gid, confirmed);
+}
+
+void Resolver::on_name(const Address& name, std::optional<std::vector<Address>> addresses)
+{
+    // It may come so late that a peer's word has been given out in its place.
+    if (addresses && !addresses->empty() && !names_.knows(name))
+        for (const Endpoint& endpoint : endpoints_.all())
+            if (addresses_.known(endpoint, name))
+                ++context_.revision;
+    names_.on_result(name, std::move(addresses));
+}
+
+std::set<Guid> Resolver::ports_named(const Port& port, const Destination& destination) const
+{
+    std::set<Guid> guids;
+    if (const auto* gid = std::get_if<Gid>(&destination))
+        guids.insert(gid->guid);
+    if (const auto* lid = std::get_if<Lid>(&destination))
+        for (const auto& [query, entry] : port.paths().cache().answers())
+            if (entry.value.dlid == *lid)
+                guids.insert(entry.value.dgid.guid);
+    if (const auto* named = std::get_if<Address>(&destination)) {
+        std::vector<Address> candidates = names_.cached(*named);
+        candidates.push_back(*named);
+        for (const Address& address : candidates)
+            for (const Endpoint& endpoint : endpoints_.all())
+                if (const auto gid = addresses_.known(endpoint, address))
+                    guids.insert(gid->guid);
+    }
+    return guids;
+}
+
+Resolver::Flushed Resolver::flush(std::optional<PortId> only, const Destination& destination)
+{
+    const bool everything = std::holds_alternative<std::monostate>(destination);
+    std::map<PortId, std::set<Guid>> targets;
+    for (const auto& [id, port] : ports_)
+        if (!only || only == id)
+            targets[id] = ports_named(port, destination);
+
+    Flushed flushed;
+    for (const auto& [id, guids] : targets) {
+        PathFinder& paths = ports_.at(id).paths();
+        flushed.paths += everything ? paths.forget_all() : paths.cache().forget(guids);
+    }
+    flushed.addresses = addresses_.forget([&](const AddressKey& key, const Gid& gid, Origin) {
+        const auto target = targets.find(key.endpoint.port);
+        return target != targets.end() && (everything || target->second.contains(gid.guid));
+    });
+    if (const auto* name = std::get_if<Address>(&destination))
+        names_.forget(*name);
+    else if (everything && !only)
+        names_.forget(std::nullopt);
+    return flushed;
+}
+
+void Resolver::check_sa()
+{
+    for (auto& [id, port] : ports_)
+        port.session().check();
+}
+
+void Resolver::close()
+{
+    for (auto& [id, port] : ports_)
+        port.session().close();
+}
+
+bool Resolver::is_closed() const
+{
+    return std::all_of(ports_.begin(), ports_.end(),
+                       [](const auto& item) { return item.second.session().is_closed(); });
+}
+
+std::vector<Snapshot::Port> Resolver::save() const
+{
+    std::vector<Snapshot::Port> saved;
+    for (const auto& [id, port] : ports_) {
+        if (!port.info().active)
+            continue;
+        saved.push_back({port.info().identity(), port.saved_paths()});
+        for (const auto& [key, entry] : addresses_.cache().answers())
+            if (key.endpoint.port == id && entry.origin == Origin::peer)
+                saved.back().addresses.push_back({Pkey{key.endpoint.partition}, key.address,
+                                                  entry.value, entry.learned.time_since_epoch()});
+    }
+    return saved;
+}
+
+std::optional<size_t> Resolver::restore(const Snapshot::Port& saved)
+{
+    for (auto& [id, port] : ports_) {
+        if (!port.info().active || port.info().identity() != saved.identity)
+            continue;
+        for (const Snapshot::PeerAddress& entry : saved.addresses)
+            addresses_.restore({{id, entry.pkey.partition()}, entry.address}, entry.gid,
+                               Time{entry.learned});
+        return port.restore(saved.paths);
+    }
+    return std::nullopt;
+}
+
+std::optional<PortId> Resolver::find_port(std::string_view device, uint8_t number) const
+{
+    for (const auto& [id, port] : ports_)
+        if (port.info().device == device && port.info().number == number)
+            return id;
+    return std::nullopt;
+}
+
+std::vector<Membership> Resolver::memberships() const
+{
+    std::vector<Membership> memberships;
+    for (const Endpoint& endpoint : endpoints_.all()) {
+        const auto groups = ports_.at(endpoint.id.port).session().groups(endpoint.pkey);
+        if (!groups.empty())
+            memberships.push_back({endpoint.id, groups.front()});
+    }
+    return memberships;
+}
+
+} // namespace ibr

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "context.hpp"
+#include "fair_queue.hpp"
+#include "sa_window.hpp"
+
+namespace ibr {
+
+// Counts a port's invalidations. A reply bears the epoch in which its query was sent.
+enum class Epoch : uint64_t {};
+
+enum class JobId : uint64_t {};
+
+enum class SaHealth : uint8_t { unknown, up, down };
+
+struct SaResult {
+    JobId job{};
+    sa::Query query;
+    Cause cause = Cause::none; // no_path stands for any "no such record"
+    decltype(sa::Reply::body) body;
+    Time asked{}; // the SA's word is no older than this
+    Epoch epoch{};
+    bool met_busy = false; // whether any of its attempts did
+};
+
+// Everything that one port asks of the SA goes through here: order, window, retries and health.
+class SaScheduler {
+public:
+    enum class Priority : uint8_t { control, retry, waiting, background };
+
+    SaScheduler(Context& context, PortId port) : context_(context), port_(port) {}
+
+    // Each job ends in one result, unless it is withdrawn.
+    JobId submit(const sa::Query& query, Priority priority, Owner owner = Owner::daemon);
+    // A client now waits for the job.
+    void promote(JobId id, Owner owner);
+    // False if an attempt is in flight: that one still gives a result, but is not repeated.
+    bool withdraw(JobId id);
+
+    void on_reply(sa::Reply reply);
+    // There may be another SA now, so what we knew of the last one no longer counts.
+    void start_afresh();
+    // Single path queries wait until then, because a table may answer them.
+    void hold_paths(Time until) { held_until_ = until; }
+
+    void expire();
+    void dispatch(Epoch epoch);
+    std::vector<SaResult> take_results() { return std::exchange(results_, {}); }
+    [[nodiscard]] Time next_deadline() const;
+
+    [[nodiscard]] SaHealth health() const { return health_; }
+    [[nodiscard]] Time last_heard() const { return last_heard_; }
+    [[nodiscard]] std::optional<Duration> latency() const { return window_.latency(); }
+    [[nodiscard]] unsigned window() const { return window_.size(context_.policy.sa); }
+    [[nodiscard]] size_t in_flight() const { return attempts_.size(); }
+    [[nodiscard]] size_t queued() const;
+    [[nodiscard]] size_t queued(Priority priority) const { return queue(priority).size(); }
+    [[nodiscard]] const SaStats& stats() const { return stats_; }
+    SaStats& stats() { return stats_; }
+
+private:
+    struct Job {
+        sa::Query query;
+        Priority priority{};
+        Owner owner{};
+        std::optional<FairQueue<JobId>::Place> place; // nothing while it is in flight
+        unsigned timeouts = 0;
+        unsigned busy_replies = 0;
+        bool abandoned = false;
+    };
+
+    struct Attempt {
+        JobId job{};
+        Priority priority{};
+        Time sent;
+        Time deadline;
+        Epoch epoch{};
+    };
+
+    FairQueue<JobId>& queue(Priority priority) { return queues_.at(static_cast<size_t>(priority)); }
+    [[nodiscard]] const FairQueue<JobId>& queue(Priority priority) const
+    {
+        return queues_.at(static_cast<size_t>(priority));
+    }
+
+    void enqueue(JobId id, Job& job, Priority priority);
+    [[nodiscard]] std::optional<Priority> next_turn() const;
+    void send(JobId id, Epoch epoch);
+    void finish(const Attempt& attempt, Cause cause, decltype(sa::Reply::body) body = {});
+    void on_busy(const Attempt& attempt);
+    void on_timeout(const Attempt& attempt);
+    void on_silence(const Attempt& attempt);
+
+    Context& context_;
+    PortId port_;
+    SaWindow window_;
+    SaStats stats_;
+
+    std::map<JobId, Job> jobs_;
+    std::array<FairQueue<JobId>, 4> queues_;
+    std::map<sa::Tid, Attempt> attempts_;
+    std::vector<SaResult> results_;
+    uint64_t last_job_ = 0;
+    uint32_t last_tid_ = 0;
+
+    Time held_until_ = Time::min();
+    Time rests_until_ = Time::min();
+    Time paused_until_ = Time::min();
+    unsigned busy_streak_ = 0;
+
+    SaHealth health_ = SaHealth::unknown;
+    Time last_heard_ = Time::min();
+    Time started_afresh_ = Time::min();
+    std::optional<JobId> probe_;
+    Time next_probe_ = Time::max();
+    unsigned failed_probes_ = 0;
+};
+
+} // namespace ibr

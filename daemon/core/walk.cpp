@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: MIT
+#include "walk.hpp"
+
+#include <fmt/format.h>
+
+namespace ibr {
+namespace {
+
+std::string seconds(Duration duration)
+{
+    return fmt::format("{:.1f} s", std::chrono::duration<double>(duration).count());
+}
+
+// As ibacm gives it: no selectors, and no lifetime.
+Path loopback_path(const PortInfo& port, const PathQuery& query)
+{
+    return {.dgid = query.dgid,
+            .sgid = query.sgid,
+            .dlid = port.lid,
+            .slid = port.lid,
+            .reversible = true,
+            .pkey = query.pkey,
+            .mtu = port.mtu,
+            .rate = port.rate};
+}
+
+} // namespace
+
+// The text is made only for a request that asked for a trace, and once for each state of a stage.
+template <typename Describe>
+void Walk::note(std::string_view stage, Cause cause, Describe describe)
+{
+    if (!request_.trace)
+        return;
+    const bool settled = cause != Cause::pending;
+    std::vector<TraceStep>& trace = outcome_.trace;
+    if (std::none_of(trace.begin(), trace.end(), [&](const TraceStep& step) {
+            return step.stage == stage && step.settled == settled;
+        }))
+        trace.push_back({stage, describe(), in_.context.now - demand_.since, settled});
+}
+
+template <typename Value>
+Cause Walk::take(const Found<Value>& found, Wait wait)
+{
+    if (found.cause == Cause::pending) {
+        wait_ = std::move(wait);
+        merged_ = found.merged;
+    }
+    outcome_.good_until = std::min(outcome_.good_until, found.good_until);
+    return found.cause;
+}
+
+void Walk::run()
+{
+    outcome_ = {.trace = std::move(outcome_.trace), .good_until = Time::max()};
+    outcome_.cause = resolve();
+    outcome_.revision = in_.context.revision;
+}
+
+Cause Walk::resolve()
+{
+    if (in_.endpoints.all().empty())
+        return Cause::no_port;
+    std::optional<Address> destination = request_.destination;
+    if (destination && destination->is_name() && translate_name(destination) == Cause::pending)
+        return Cause::pending;
+
+    const Start start = choose_start(destination);
+    note("source", start.cause, [&]() -> std::string {
+        if (const auto& source = request_.source ? request_.source : start.chosen_source)
+            return to_string(*source) + (request_.source ? ", as asked" : ", chosen");
+        return start.endpoint ? "no address; by port and partition" : "none fits";
+    });
+    if (!start.endpoint)
+        return start.cause;
+    const Endpoint& endpoint = *start.endpoint;
+    outcome_.endpoint = endpoint.id;
+    outcome_.chosen_source = start.chosen_source;
+    note("endpoint", Cause::none, [&] {
+        return fmt::format("{}, P_Key {}, GID {}{}", in_.ports.at(endpoint.id.port).info().name(),
+                           to_string(endpoint.pkey), to_string(start.gid),
+                           endpoint.active ? "" : ", not active");
+    });
+    if (!endpoint.active)
+        return Cause::port_down;
+
+    outcome_.path.dgid = request_.hint.dgid;
+    bool is_own_address = false;
+    if (destination)
+        if (const Cause cause = find_gid(endpoint, *destination, is_own_address);
+            cause != Cause::none)
+            return cause;
+    return request_.gid_only ? Cause::none : find_path(start, is_own_address);
+}
+
+// Replaces a name that only the system resolver knows by its first address that is on InfiniBand.
+// If it has none, the name stays, for the multicast protocol.
+Cause Walk::translate_name(std::optional<Address>& destination)
+{
+    const Address name = destination.value();
+    const auto is_listed = [&](const Start& start, const Address& address) {
+        return in_.addresses.listed(*start.endpoint, address).has_value();
+    };
+    const Start by_name = choose_start(name);
+    if (!in_.context.policy.addresses.system_resolver || !by_name.endpoint ||
+        is_listed(by_name, name))
+        return Cause::none;
+    if (in_.addresses.is_peer_name({by_name.endpoint->id, name}) && !in_.names.knows(name))
+        return Cause::none;
+
+    const auto found = in_.names.find(name, demand_);
+    for (const Address& ip : found.value) {
+        const Start start = choose_start(ip);
+        if (start.endpoint &&
+            (is_listed(start, ip) || in_.addresses.link_to(*start.endpoint, ip))) {
+            destination = ip;
+            break;
+        }
+    }
+    note("name", found.cause, [&]() -> std::string {
+        if (found.cause == Cause::pending)
+            return "asking the system resolver";
+        if (destination != name)
+            return "the system resolver says " + to_string(destination.value());
+        return found.value.empty() ? "unknown to the system resolver"
+                                   : to_string(found.value.front()) + " is not on InfiniBand";
+    });
+    return take(found, name);
+}
+
+bool Walk::fits_hint(const Endpoint& endpoint) const
+{
+    const PathQuery& hint = request_.hint;
+    const PortInfo& port = in_.ports.at(endpoint.id.port).info();
+    return (!request_.port || request_.port == endpoint.id.port) &&
+           (!hint.sgid || port.find_gid(hint.sgid.guid)) &&
+           (hint.slid == Lid{} || port.owns(hint.slid));
+}
+
+Walk::Start Walk::choose_start(const std::optional<Address>& destination) const
+{
+    if (request_.source)
+        return start_at_address(*request_.source);
+    if (request_.interface != 0) {
+        const Endpoint* endpoint = in_.endpoints.of_interface(request_.interface);
+        return endpoint ? Start{.endpoint = endpoint, .gid = endpoint->gid}
+                        : Start{Cause::no_source};
+    }
+    if (!destination || destination->is_name())
+        return start_at_endpoint(destination);
+
+    if (const auto routed = in_.routes.source_for(*destination)) {
+        if (Start start = start_at_address(*routed); start.endpoint) {
+            start.chosen_source = routed;
+            return start;
+        }
+    }
+    // librdmacm dereferences the source of an IP lookup, so there must be one to give it.
+    const bool names_a_port = request_.port || request_.hint.sgid || request_.hint.slid != Lid{};
+    const Start start = names_a_port ? start_at_endpoint(destination) : Start{};
+    return start.chosen_source ? start : Start{Cause::no_source};
+}
+
+Walk::Start Walk::start_at_address(const Address& source) const
+{
+    const auto owners = in_.endpoints.owners(source);
+    const auto in_hinted_partition = [&](const OwnAddress& own) {
+        return own.endpoint.partition == request_.hint.pkey.partition();
+    };
+    const bool hint_decides = std::any_of(owners.begin(), owners.end(), in_hinted_partition);
+
+    Start start{Cause::no_source};
+    for (const OwnAddress& own : owners) {
+        const Endpoint* endpoint = in_.endpoints.find(own.endpoint);
+        if (!fits_hint(*endpoint) || (hint_decides && !in_hinted_partition(own)))
+            continue;
+        if (!start.endpoint || (endpoint->active && !start.endpoint->active))
+            start = {.endpoint = endpoint, .gid = own.gid};
+        // A port's child interfaces share its link-local address, and ACM carries no scope.
+        else if (endpoint->active && !source.is_name())
+            return {Cause::no_source};
+    }
+    return start;
+}
+
+Walk::Start Walk::start_at_endpoint(const std::optional<Address>& destination) const
+{
+    Pkey pkey = request_.hint.pkey;
+    uint64_t subnet = request_.hint.dgid.prefix;
+    if (const Host* host = destination ? in_.addresses.host(*destination, pkey) : nullptr) {
+        subnet = host->gid.prefix;
+        pkey = pkey ? pkey : host->pkey;
+    }
+    const auto fits_port = [&](const Endpoint& endpoint) { return fits_hint(endpoint); };
+    const Endpoint* endpoint = in_.endpoints.choose(subnet, [&](const Endpoint& candidate) {
+        return (!pkey || candidate.id.partition == pkey.partition()) && fits_port(candidate);
+    });
+    if (!endpoint)
+        return {in_.endpoints.choose(subnet, fits_port) ? Cause::no_partition : Cause::no_source};
+
+    Start start{.endpoint = endpoint, .gid = endpoint->gid};
+    for (const Address& address : endpoint->addresses)
+        if (destination && !start.chosen_source && address.type() == destination->type())
+            start.chosen_source = address;
+    return start;
+}
+
+Cause Walk::find_gid(const Endpoint& endpoint, const Address& destination, bool& is_own)
+{
+    // QUERY_SA is about the path alone.
+    Demand demand = demand_;
+    demand.only_since = false;
+    const Found<Gid> found = in_.addresses.find(endpoint, destination, demand);
+    note("address", found.cause, [&]() -> std::string {
+        if (found.cause == Cause::pending)
+            return in_.addresses.link_to(endpoint, destination) != 0
+                       ? "not known; asking the neighbour table"
+                       : "not known; asking peers by multicast";
+        if (found.cause != Cause::none)
+            return "no source knows it";
+        return fmt::format("{}, from {}", to_string(found.value), to_string(found.origin));
+    });
+    if (found.cause != Cause::none)
+        return take(found, AddressKey{endpoint.id, destination});
+    if (request_.hint.dgid && request_.hint.dgid.guid != found.value.guid)
+        return Cause::no_path;
+    outcome_.path.dgid = found.value;
+    is_own = found.origin == Origin::own;
+    return take(found, {});
+}
+
+Cause Walk::find_path(const Start& start, bool is_own_address)
+{
+    Port& port = in_.ports.at(start.endpoint->id.port);
+    const PortInfo& info = port.info();
+    const auto pkey =
+        request_.hint.pkey ? info.find_pkey(request_.hint.pkey) : start.endpoint->pkey;
+    if (!pkey)
+        return Cause::no_partition;
+
+    PathQuery hint = request_.hint;
+    hint.dgid = outcome_.path.dgid;
+    hint.sgid = info.find_gid(hint.sgid.guid).value_or(start.gid);
+    hint.pkey = request_.any_partition ? Pkey{} : *pkey;
+    // ib_acme verifies a path by sending it back. Our own loopback record has no selectors, which
+    // would read as "greater than".
+    if (hint.dgid == hint.sgid && hint.mtu == info.mtu && hint.rate == info.rate)
+        hint.mtu = hint.rate = 0;
+    const PathQuery query = port.normalise(hint, outcome_.good_until);
+
+    if (is_own_address && query.dgid == query.sgid && query.is_plain() && info.mtu != 0 &&
+        info.rate != 0 && !info.needs_grh && !demand_.only_since &&
+        in_.context.policy.paths.loopback == PathPolicy::Loopback::local) {
+        outcome_.path = loopback_path(info, query);
+        note("path", Cause::none, [] { return "loopback, from the port itself"; });
+        return Cause::none;
+    }
+
+    const Found<Path> found = port.paths().find(query, demand_);
+    note("path", found.cause, [&]() -> std::string {
+        if (found.cause == Cause::pending)
+            return fmt::format("{}; asking the SA at LID {}",
+                               demand_.only_since ? "bypassing the cache" : "not cached",
+                               raw(info.sm_lid));
+        if (found.cause != Cause::none)
+            return fmt::format("failed: {}", to_string(found.cause));
+        if (found.learned >= demand_.since)
+            return "the SA answered";
+        return fmt::format("{} from {}, {} old", found.stale ? "stale answer" : "cached answer",
+                           to_string(found.origin), seconds(in_.context.now - found.learned));
+    });
+    if (found.cause == Cause::none) {
+        outcome_.path = found.value;
+        outcome_.stale = found.stale;
+        outcome_.age = in_.context.now - found.learned;
+    }
+    return take(found, PathWait{port.id(), query});
+}
+
+} // namespace ibr

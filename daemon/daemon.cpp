@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: MIT
+#include "daemon.hpp"
+
+#include "snapshot_file.hpp"
+#include "system_resolver.hpp"
+
+#include <csignal>
+
+namespace ibr {
+namespace {
+
+constexpr char snapshot_file[] = "ibresolved/snapshot";
+
+// For the SA to confirm that our subscriptions are withdrawn.
+constexpr std::chrono::milliseconds farewell_time(250);
+
+uint64_t random_seed()
+{
+    std::random_device device;
+    return uint64_t{device()} << 32 | device();
+}
+
+const config::Config& start_logging(const config::Config& config, bool has_stderr)
+{
+    log::set_level(config.log_level);
+    log::open(config.log_file, has_stderr);
+    return config;
+}
+
+} // namespace
+
+Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherited, bool has_stderr)
+    : flags_(std::move(flags)), config_(start_logging(settings.config.value(), has_stderr)),
+      has_stderr_(has_stderr), lock_(lock_folder(runtime_path(acm::private_dir))),
+      service_manager_(loop_), signals_(loop_, [this](int signal) { on_signal(signal); }),
+      background_(loop_), resolver_(config_.policy, routes_, loop_.now(), random_seed()),
+      core_timer_(loop_, [] {}), adapters_(loop_, resolver_),
+      ip_monitor_(loop_, resolver_, routes_), route_file_(background_, resolver_), desk_(resolver_),
+      table_(loop_, resolver_, runtime_path(acm::table_file)), clients_(loop_, desk_, table_),
+      drain_limit_(loop_, [] {}), farewell_limit_(loop_, [] {})
+{
+    for (const std::string& warning : settings.warnings)
+        log::warning("{}", warning);
+    // Its file system may not be mounted yet, and the other sources work without it.
+    if (settings.hosts)
+        resolver_.set_hosts(std::move(*settings.hosts));
+    else
+        log::warning("{}; going on without it until a reload", settings.error);
+
+    apply(config_);
+    if (resolver_.ports().empty())
+        log::info("no InfiniBand port yet; refusing lookups until one appears");
+
+    control_.emplace(loop_, runtime_path(acm::control_file),
+                     control::Subject{resolver_, desk_, table_, clients_, kernel_,
+                                      [this](Reloaded done) { reload(std::move(done)); }});
+    listeners_.emplace(loop_, config_.server, inherited,
+                       [this](Fd client) { clients_.add(std::move(client)); });
+    for (Fd& client : inherited.clients)
+        clients_.add(std::move(client));
+    restore_snapshot(resolver_, runtime_path(snapshot_file));
+
+    try {
+        if (!config_.server.pid_file.empty())
+            pid_file_.emplace(config_.server.pid_file, fmt::format("{}\n", getpid()));
+    } catch (const std::system_error& error) {
+        log::warning("no PID file: {}", error.what());
+    }
+
+    pump();
+    service_manager_.set_status(status_line());
+    log::info("ibresolved {} is listening on {}", IBRESOLVED_VERSION, listeners_->describe());
+    ServiceManager::ready();
+}
+
+std::string Daemon::runtime_path(const char* name) const
+{
+    return config_.server.runtime_dir + "/" + name;
+}
+
+void Daemon::apply(config::Config config)
+{
+    config_ = std::move(config);
+    configure_resolver();
+    route_file_.set_path(config_.route_file);
+    table_.set_enabled(config_.shared_table);
+    clients_.set_limit(config_.server.max_clients);
+    update_kernel_service();
+}
+
+void Daemon::configure_resolver()
+{
+    resolver_.configure(config_.policy, config_.endpoints, host_name());
+}
+
+// Not before there is a port: opening the socket would make the kernel load the RDMA stack.
+void Daemon::update_kernel_service()
+{
+    if (!config_.kernel || stopping_) {
+        kernel_.reset();
+        return;
+    }
+    if (kernel_ || kernel_refused_ || resolver_.ports().empty())
+        return;
+    try {
+        kernel_.emplace(loop_, desk_);
+    } catch (const std::system_error& error) {
+        kernel_refused_ = true;
+        log::warning("not serving the kernel, which needs RDMA netlink and CAP_NET_ADMIN: {}",
+                     error.what());
+    }
+}
+
+void Daemon::run()
+{
+    const std::function<void()> woke = [this] { resolver_.set_time(loop_.now()); };
+    while (!has_stopped()) {
+        loop_.turn(woke);
+        pump();
+    }
+    table_.set_enabled(false);
+    save_snapshot(resolver_, runtime_path(snapshot_file));
+    ServiceManager::store_clients(clients_.idle_sockets());
+}
+
+void Daemon::pump()
+{
+    for (;;) {
+        resolver_.step();
+        table_.sync();
+        if (resolver_.outbox().empty())
+            break;
+        deliver(std::exchange(resolver_.outbox(), {}));
+    }
+    if (control_)
+        control_->serve();
+    core_timer_.set(resolver_.next_deadline());
+}
+
+void Daemon::deliver(const Outbox& out)
+{
+    adapters_.deliver(out);
+    desk_.deliver(out.replies);
+    clients_.flush();
+    for (const Solicitation& wanted : out.solicitations)
+        ip_monitor_.solicit(wanted);
+    for (const Address& name : out.name_lookups)
+        look_up_name(background_, resolver_, name);
+
+    for (const Event& event : out.events) {
+        log::write(event.level, event.port, event.text);
+        if (control_)
+            control_->announce(event);
+    }
+    if (!out.events.empty()) {
+        update_kernel_service();
+        route_file_.seed_new_ports();
+        service_manager_.set_status(status_line());
+    }
+}
+
+std::string Daemon::status_line() const
+{
+    std::string line;
+    for (const auto& [id, port] : resolver_.ports()) {
+        const char* state = "active";
+        if (!port.info().active)
+            state = "not active";
+        else if (port.scheduler().health() == SaHealth::down)
+            state = "active, but the SA does not answer";
+        line += fmt::format("{}{} {}", line.empty() ? "" : "; ", port.info().name(), state);
+    }
+    return line.empty() ? "no InfiniBand port" : line;
+}
+
+void Daemon::on_signal(int signal)
+{
+    if (signal == SIGHUP)
+        reload([](const std::string&, const config::Warnings&) {});
+    else if (!stopping_)
+        begin_stop();
+}
+
+void Daemon::reload(Reloaded done)
+{
+    reload_queue_.push_back(std::move(done));
+    start_reading_settings();
+}
+
+// Whoever asks during a reading waits for the next, since the files may have changed under it.
+void Daemon::start_reading_settings()
+{
+    if (reloading_ || stopping_ || reload_queue_.empty())
+        return;
+    reloading_ = true;
+    ServiceManager::reloading();
+    background_.run([flags = flags_] { return read_settings(flags); },
+                    [this, waiting = std::exchange(reload_queue_, {})](Settings settings) {
+                        reloading_ = false;
+                        finish_reload(std::move(settings), waiting);
+                        start_reading_settings();
+                    });
+}
+
+void Daemon::finish_reload(Settings settings, const std::vector<Reloaded>& waiting)
+{
+    if (stopping_)
+        return;
+    if (settings.config && settings.hosts) {
+        config::Server server = config_.server;
+        server.max_clients = settings.config->server.max_clients;
+        if (std::exchange(settings.config->server, server) != server)
+            settings.warnings.emplace_back(
+                "changes under 'server', other than max_clients and timeout, need a restart");
+        resolver_.set_hosts(std::move(*settings.hosts));
+        apply(start_logging(*settings.config, has_stderr_));
+        adapters_.rescan();
+        table_.sync();
+    }
+
+    for (const std::string& warning : settings.warnings)
+        log::warning("{}", warning);
+    if (settings.error.empty())
+        log::info("reloaded");
+    else
+        log::error("not reloaded, so the old settings stay: {}", settings.error);
+    ServiceManager::ready();
+    for (const Reloaded& done : waiting)
+        done(settings.error, settings.warnings);
+}
+
+void Daemon::begin_stop()
+{
+    stopping_ = true;
+    ServiceManager::stopping();
+    log::info("stopping");
+    update_kernel_service();
+    listeners_.value().hand_over();
+    listeners_.reset();
+    control_.reset();
+    clients_.stop_reading();
+    resolver_.close();
+    farewell_limit_.set_after(farewell_time);
+    drain_limit_.set_after(config_.policy.request_timeout + farewell_time);
+}
+
+bool Daemon::has_stopped() const
+{
+    return stopping_ && (clients_.waiting_requests() == 0 || !drain_limit_.is_set()) &&
+           (resolver_.is_closed() || !farewell_limit_.is_set());
+}
+
+} // namespace ibr

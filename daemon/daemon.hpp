@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "acm_clients.hpp"
+#include "acm_listeners.hpp"
+#include "adapters.hpp"
+#include "host_name_watch.hpp"
+#include "ip_monitor.hpp"
+#include "kernel_service.hpp"
+#include "process.hpp"
+#include "route_file.hpp"
+#include "server.hpp"
+#include "settings.hpp"
+
+namespace ibr {
+
+// Joins the front ends and the sources to the core, and sees to start, reload and stop.
+class Daemon {
+public:
+    // Serves once this returns. Throws if it cannot.
+    Daemon(config::Flags flags, Settings settings, InheritedSockets inherited, bool has_stderr);
+
+    // Returns after SIGTERM or SIGINT.
+    void run();
+
+    // done() gets the error, or an empty string, and the warnings.
+    using Reloaded = std::function<void(const std::string&, const config::Warnings&)>;
+    void reload(Reloaded done);
+
+private:
+    [[nodiscard]] std::string runtime_path(const char* name) const;
+    void apply(config::Config config);
+    void configure_resolver();
+    void finish_reload(Settings settings, const std::vector<Reloaded>& waiting);
+    void start_reading_settings();
+    void update_kernel_service();
+
+    void pump();
+    void deliver(const Outbox& out);
+    [[nodiscard]] std::string status_line() const;
+
+    void on_signal(int signal);
+    void begin_stop();
+    [[nodiscard]] bool has_stopped() const;
+
+    config::Flags flags_;
+    config::Config config_;
+    bool has_stderr_;
+    Fd lock_;
+
+    EventLoop loop_;
+    ServiceManager service_manager_;
+    Signals signals_;
+    Background background_;
+
+    KernelRoutes routes_;
+    Resolver resolver_;
+    Timer core_timer_;
+
+    Adapters adapters_;
+    IpMonitor ip_monitor_;
+    HostNameWatch host_name_watch_{loop_, [this] { configure_resolver(); }};
+    RouteFile route_file_;
+
+    Desk desk_;
+    SharedTable table_;
+    AcmClients clients_;
+    std::optional<KernelService> kernel_;
+    bool kernel_refused_ = false;
+    std::optional<control::Server> control_;
+    std::optional<PublishedFile> pid_file_;
+    std::optional<AcmListeners> listeners_;
+
+    std::vector<Reloaded> reload_queue_;
+    bool reloading_ = false;
+    bool stopping_ = false;
+    Timer drain_limit_;
+    Timer farewell_limit_;
+};
+
+} // namespace ibr

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "acm_service.hpp"
+
+namespace ibr {
+
+// What all connections together hold. While that is much, each gets only what a stock client
+// needs, one request at a time, so no number of greedy clients can crowd out the rest.
+struct AcmLoad {
+    static constexpr size_t many_requests = 16'384;
+    static constexpr size_t many_bytes = 16 << 20;
+
+    size_t requests = 0;
+    size_t bytes = 0;
+
+    [[nodiscard]] bool is_high() const { return requests >= many_requests || bytes >= many_bytes; }
+};
+
+// One client's stream. A client that sends faster than it is answered, or does not read, is not
+// read from either; it is never dropped for that, since stock librdmacm would die of SIGPIPE.
+class AcmConnection {
+public:
+    // wants_turn() asks for serve(): at once with epoll's events, or with none by the turn's end.
+    AcmConnection(EventLoop& loop, Fd socket, AcmService& service, AcmLoad& load,
+                  std::function<void(uint32_t)> wants_turn);
+    AcmConnection(const AcmConnection&) = delete;
+    AcmConnection& operator=(const AcmConnection&) = delete;
+    ~AcmConnection();
+
+    // Reads, answers and writes what it can. False when the connection is over.
+    bool serve(uint32_t events);
+
+    // What the client sends from now on stays in the socket, for the next run.
+    void stop_reading();
+    [[nodiscard]] bool is_waiting() const { return !pending_.empty(); }
+    // Whether another process could carry on with just the socket.
+    [[nodiscard]] bool is_idle() const
+    {
+        return !is_waiting() && input_.empty() && output_.empty();
+    }
+    [[nodiscard]] int fd() const { return socket_.get(); }
+
+private:
+    [[nodiscard]] bool has_room() const;
+    [[nodiscard]] bool has_whole_request() const;
+    void read();
+    size_t handle_requests(ByteView stream);
+    void write();
+    void update_watch();
+
+    Fd socket_;
+    AcmService& service_;
+    AcmLoad& load_;
+    std::function<void(uint32_t)> wants_turn_;
+    Owner owner_;
+    Watch watch_;
+
+    Bytes input_;
+    Bytes output_;
+    size_t counted_bytes_ = 0;
+    std::set<RequestId> pending_;
+    bool reading_ = true;
+    bool input_ended_ = false;
+    bool write_blocked_ = false;
+    bool failed_ = false;
+};
+
+} // namespace ibr

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+#include "kernel_service.hpp"
+
+#include <linux/netlink.h>
+#include <rdma/rdma_netlink.h>
+
+namespace ibr {
+namespace {
+
+// The kernel waits two seconds, and then asks the SA itself.
+constexpr std::chrono::seconds deadline(1);
+constexpr size_t max_kernel_requests = 16'384;
+constexpr int datagrams_per_turn = 256;
+
+std::optional<Request> translate(const kernel::Request& asked, const Resolver& resolver)
+{
+    Request request{.owner = Owner::kernel, .timeout = deadline};
+    if (const auto* path = std::get_if<kernel::ResolvePath>(&asked.body)) {
+        request.hint = path->query;
+        request.port = resolver.find_port(path->device, path->port);
+        return request.port ? std::optional{request} : std::nullopt;
+    }
+    if (const auto* ip = std::get_if<kernel::ResolveIp>(&asked.body); ip && ip->interface != 0) {
+        request.destination = ip->address;
+        request.interface = ip->interface;
+        request.gid_only = true;
+        return request;
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+// Newer kernels let anybody listen, but not reply, and would wait for each reply in vain.
+KernelService::KernelService(EventLoop& loop, Desk& desk)
+    : desk_(desk),
+      socket_(NETLINK_RDMA, 1U << (RDMA_NL_GROUP_LS - 1), NetlinkSocket::Needs::cap_net_admin),
+      watch_(loop, socket_.fd(), [this](uint32_t) { read_requests(); })
+{
+}
+
+KernelService::~KernelService()
+{
+    read_requests();
+    for (const auto& [id, ticket] : pending_) {
+        desk_.cancel(id);
+        refuse(ticket);
+    }
+}
+
+void KernelService::read_requests()
+{
+    ByteView datagram;
+    for (int i = 0; i < datagrams_per_turn && !(datagram = socket_.receive()).empty(); ++i)
+        for (const kernel::Request& request : kernel::decode(datagram))
+            handle(request);
+}
+
+void KernelService::refuse(kernel::Ticket ticket)
+{
+    ++refused_;
+    socket_.send(kernel::encode_refusal(ticket));
+}
+
+void KernelService::handle(const kernel::Request& asked)
+{
+    const kernel::Ticket ticket = asked.ticket;
+    const auto request = translate(asked, desk_.resolver());
+    if (!request || pending_.size() >= max_kernel_requests) {
+        refuse(ticket);
+        return;
+    }
+
+    // IPoIB always names a traffic class, mostly 0. That shares the entry which names none, as
+    // long as the SA chose 0 there too.
+    const auto* path = std::get_if<kernel::ResolvePath>(&asked.body);
+    const bool needs_class_0 = path && path->has_traffic_class && path->query.traffic_class == 0;
+
+    const auto later =
+        desk_.submit(*request, [=, this](const Request& done, const Outcome& outcome) {
+            if (outcome.id)
+                pending_.erase(*outcome.id);
+            if (!outcome || (needs_class_0 && outcome.path.traffic_class != 0)) {
+                refuse(ticket);
+                return;
+            }
+            ++answered_;
+            socket_.send(done.gid_only ? kernel::encode_gid(ticket, outcome.path.dgid)
+                                       : kernel::encode_path(ticket, outcome.path));
+        });
+    if (later)
+        pending_.emplace(*later, ticket);
+}
+
+} // namespace ibr

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "desk.hpp"
+#include "event_loop.hpp"
+#include "kernel_codec.hpp"
+#include "netlink_socket.hpp"
+
+namespace ibr {
+
+// Answers the kernel's own lookups, for as long as it exists.
+class KernelService {
+public:
+    // Throws std::system_error, above all without CAP_NET_ADMIN.
+    KernelService(EventLoop& loop, Desk& desk);
+    KernelService(const KernelService&) = delete;
+    KernelService& operator=(const KernelService&) = delete;
+    // Refuses what is left, so that the kernel need not wait.
+    ~KernelService();
+
+    [[nodiscard]] uint64_t answered() const { return answered_; }
+    [[nodiscard]] uint64_t refused() const { return refused_; }
+
+private:
+    void read_requests();
+    void handle(const kernel::Request& asked);
+    void refuse(kernel::Ticket ticket);
+
+    Desk& desk_;
+    NetlinkSocket socket_;
+    Watch watch_;
+    std::map<RequestId, kernel::Ticket> pending_;
+    uint64_t answered_ = 0;
+    uint64_t refused_ = 0;
+};
+
+} // namespace ibr

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: MIT
+serve = declare_dependency(
+  link_with: static_library(
+    'serve',
+    'acm_clients.cpp',
+    'acm_connection.cpp',
+    'acm_listeners.cpp',
+    'acm_service.cpp',
+    'desk.cpp',
+    'kernel_service.cpp',
+    'shared_table.cpp',
+    dependencies: [config, core, sys],
+  ),
+  include_directories: '.',
+  dependencies: [config, core, sys],
+)

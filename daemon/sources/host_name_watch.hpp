@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "event_loop.hpp"
+
+#include <fcntl.h>
+
+#include <optional>
+
+namespace ibr {
+
+// A diskless node is often named by DHCP after we have started. Without /proc, it takes a reload.
+class HostNameWatch {
+public:
+    HostNameWatch(EventLoop& loop, std::function<void()> changed)
+        : file_(open("/proc/sys/kernel/hostname", O_RDONLY | O_CLOEXEC))
+    {
+        if (!file_)
+            return;
+        try {
+            watch_.emplace(loop, file_.get(),
+                           [changed = std::move(changed)](uint32_t) { changed(); });
+            // The file is always readable, and signals a change with EPOLLERR and EPOLLPRI, once.
+            watch_->want(EPOLLPRI);
+        } catch (const std::system_error&) { // a container's stand-in for it cannot be polled
+            watch_.reset();
+        }
+    }
+
+private:
+    Fd file_;
+    std::optional<Watch> watch_;
+};
+
+} // namespace ibr

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: MIT
+sources = declare_dependency(
+  link_with: static_library(
+    'sources',
+    'adapter.cpp',
+    'adapters.cpp',
+    'ip_monitor.cpp',
+    'kernel_routes.cpp',
+    'neighbours.cpp',
+    'peer_channel.cpp',
+    'port_scan.cpp',
+    'route_file.cpp',
+    'sa_channel.cpp',
+    'snapshot_file.cpp',
+    'system_resolver.cpp',
+    'verbs_device.cpp',
+    dependencies: [config, core, sys, ibumad, ibverbs],
+  ),
+  include_directories: '.',
+  dependencies: [core, sys],
+)

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+#include "neighbours.hpp"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+namespace ibr {
+namespace {
+
+constexpr uint16_t discard_port = 9;
+
+// An empty datagram starts ARP or neighbour discovery, and needs no privilege. Each gets its own
+// socket, because one that waits for a dead peer is charged to its socket's buffer.
+void send_empty_datagram(int interface, const Address& address)
+{
+    const Fd socket(::socket(address.family(), SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    const uint32_t index = htonl(static_cast<uint32_t>(interface));
+    const bool is_ipv4 = address.family() == AF_INET;
+    if (setsockopt(socket.get(), is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6,
+                   is_ipv4 ? IP_UNICAST_IF : IPV6_UNICAST_IF, &index, sizeof(index)) != 0)
+        return;
+    sockaddr_storage name{};
+    const socklen_t length = address.to_sockaddr(name, discard_port);
+    sendto(socket.get(), "", 0, MSG_DONTROUTE, reinterpret_cast<const sockaddr*>(&name), length);
+}
+
+} // namespace
+
+void Neighbours::report(const Key& key, const Entry& entry)
+{
+    resolver_.on_neighbour(key.first, key.second, entry.gid,
+                           entry.last_confirmed.value_or(resolver_.now()));
+}
+
+void Neighbours::update(const route::Neighbour& neighbour)
+{
+    using State = route::Neighbour::State;
+    const Key key{neighbour.interface, neighbour.address};
+    if (neighbour.state == State::unresolved) {
+        if (entries_.erase(key) > 0)
+            resolver_.on_neighbour(key.first, key.second, std::nullopt, resolver_.now());
+        return;
+    }
+    Entry entry{neighbour.gid};
+    if (neighbour.state == State::unconfirmed) {
+        const Duration tick = Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
+        entry.last_confirmed = resolver_.now() - tick * neighbour.ticks_since_confirmed;
+    }
+    entries_.insert_or_assign(key, entry);
+    report(key, entry);
+}
+
+void Neighbours::replace(const std::vector<route::Neighbour>& neighbours)
+{
+    const std::map<Key, Entry> old = std::exchange(entries_, {});
+    for (const route::Neighbour& neighbour : neighbours)
+        update(neighbour);
+    for (const auto& [key, entry] : old)
+        if (!entries_.contains(key))
+            resolver_.on_neighbour(key.first, key.second, std::nullopt, resolver_.now());
+}
+
+void Neighbours::solicit(const Solicitation& wanted)
+{
+    if (const auto known = entries_.find({wanted.interface, wanted.address});
+        known != entries_.end()) {
+        report(known->first, known->second);
+        if (!known->second.last_confirmed || routes_.probe(wanted.interface, wanted.address))
+            return;
+    }
+    send_empty_datagram(wanted.interface, wanted.address);
+}
+
+} // namespace ibr

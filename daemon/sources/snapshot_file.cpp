@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+#include "snapshot_file.hpp"
+
+#include "files.hpp"
+#include "log.hpp"
+#include "process.hpp"
+
+namespace ibr {
+namespace {
+
+constexpr size_t max_size = size_t{1} << 30;
+
+// Returns what stood in the way, if anything did.
+std::string restore(Resolver& resolver, ByteView file)
+{
+    const auto decoded = decode_snapshot(file);
+    if (const auto* problem = std::get_if<std::string>(&decoded))
+        return *problem;
+    const auto& snapshot = std::get<Snapshot>(decoded);
+    if (snapshot.boot_id.empty() || snapshot.boot_id != boot_id())
+        return "it is from another boot or machine";
+
+    std::optional<size_t> paths;
+    for (const Snapshot::Port& port : snapshot.ports)
+        if (const auto taken = resolver.restore(port))
+            paths = paths.value_or(0) + *taken;
+    if (!paths)
+        return "no port has the GID, LID, SM and P_Keys that it had then";
+    log::info("restored {} paths from the previous run", *paths);
+    return {};
+}
+
+} // namespace
+
+void save_snapshot(const Resolver& resolver, const std::string& path)
+{
+    try {
+        const Snapshot snapshot{boot_id(), resolver.save()};
+        if (snapshot.ports.empty())
+            return;
+        NewFile file(path, 0600);
+        file.write(encode(snapshot));
+        file.commit();
+    } catch (const std::system_error& error) {
+        log::warning("the cache is not saved: {}", error.what());
+    }
+}
+
+void restore_snapshot(Resolver& resolver, const std::string& path)
+{
+    std::string problem;
+    try {
+        if (const auto file = read_file(path, max_size))
+            problem = restore(resolver, *file);
+    } catch (const std::system_error& error) {
+        problem = error.what();
+    }
+    unlink(path.c_str());
+    if (!problem.empty())
+        log::warning("discarding the snapshot {}: {}", path, problem);
+}
+
+} // namespace ibr

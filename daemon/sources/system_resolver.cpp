@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: MIT
+#include "system_resolver.hpp"
+
+#include <netdb.h>
+
+namespace ibr {
+namespace {
+
+using Result = std::optional<std::vector<Address>>;
+
+Result addresses_of(const Address& name)
+{
+    const addrinfo hints{.ai_socktype = SOCK_STREAM};
+    addrinfo* list = nullptr;
+    const int error = getaddrinfo(name.bytes().c_str(), nullptr, &hints, &list);
+    if (error != 0 && error != EAI_NONAME && error != EAI_NODATA)
+        return std::nullopt;
+
+    std::vector<Address> addresses;
+    if (error != 0)
+        return addresses;
+    for (const addrinfo* entry = list; entry; entry = entry->ai_next)
+        if (auto address = Address::from_sockaddr(*entry->ai_addr))
+            addresses.push_back(std::move(*address));
+    freeaddrinfo(list);
+    return addresses;
+}
+
+} // namespace
+
+void look_up_name(Background& background, Resolver& resolver, const Address& name)
+{
+    background.run([name] { return addresses_of(name); },
+                   [&resolver, name](Result result) { resolver.on_name(name, std::move(result)); });
+}
+
+} // namespace ibr

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#include "client_users.hpp"
+
+#include "listener.hpp"
+#include "netlink.hpp"
+
+#include <linux/inet_diag.h>
+#include <linux/sock_diag.h>
+#include <netinet/in.h>
+
+namespace ibr {
+
+ClientUsers::ClientUsers()
+{
+    try {
+        diagnostics_.emplace(NETLINK_SOCK_DIAG, 0);
+    } catch (const std::system_error&) {
+        diagnostics_.reset();
+    }
+}
+
+std::optional<uid_t> ClientUsers::find(int socket)
+{
+    if (const auto user = peer_user(socket))
+        return user;
+    const auto ours = tcp_name(socket);
+    const auto theirs = tcp_peer_name(socket);
+    if (!diagnostics_ || !ours || !theirs)
+        return std::nullopt;
+
+    inet_diag_req_v2 request{
+        .sdiag_family = static_cast<uint8_t>(theirs->address.family()),
+        .sdiag_protocol = IPPROTO_TCP,
+        .id = {.idiag_sport = htons(theirs->port),
+               .idiag_dport = htons(ours->port),
+               .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}},
+    };
+    std::memcpy(request.id.idiag_src, theirs->address.bytes().data(),
+                theirs->address.bytes().size());
+    std::memcpy(request.id.idiag_dst, ours->address.bytes().data(), ours->address.bytes().size());
+    if (!diagnostics_->send(
+            netlink::Builder(SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0).header(request).bytes()))
+        return std::nullopt;
+
+    std::optional<uid_t> user;
+    netlink::for_each_message(diagnostics_->receive(), [&](const nlmsghdr& reply) {
+        const auto found = netlink::family_header<inet_diag_msg>(reply);
+        if (reply.nlmsg_type == SOCK_DIAG_BY_FAMILY && found)
+            user = found->idiag_uid;
+    });
+    return user;
+}
+
+} // namespace ibr

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "fd.hpp"
+
+#include <sys/epoll.h>
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+namespace ibr {
+
+class Timer;
+class Watch;
+
+// Level-triggered epoll with one timerfd behind all timers.
+class EventLoop {
+public:
+    using Time = std::chrono::steady_clock::time_point;
+
+    EventLoop();
+
+    // Waits, calls woke(), and then calls the handlers of everything that is ready.
+    void turn(const std::function<void()>& woke);
+    // When the present turn began.
+    [[nodiscard]] Time now() const { return now_; }
+
+private:
+    friend class Timer;
+    friend class Watch;
+
+    struct Handler {
+        std::function<void(uint32_t)> call;
+        bool alive = true;
+    };
+
+    void arm();
+    void fire_timers();
+
+    Fd epoll_;
+    Fd timerfd_;
+    Time now_ = std::chrono::steady_clock::now();
+    Time armed_for_ = Time::max();
+    std::multimap<Time, Timer*> timers_;
+    // A handler may end its own watch, or one whose event is later in the same batch.
+    std::vector<std::unique_ptr<Handler>> ended_;
+};
+
+// Calls a handler with the epoll events of a descriptor, which must outlive the watch.
+class Watch {
+public:
+    Watch(EventLoop& loop, int fd, std::function<void(uint32_t)> handler);
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
+    ~Watch();
+
+    // EPOLLIN at first.
+    void want(uint32_t events);
+
+private:
+    EventLoop& loop_;
+    int fd_;
+    uint32_t events_ = EPOLLIN;
+    std::unique_ptr<EventLoop::Handler> handler_;
+};
+
+// Calls a handler once for each time that it is set.
+class Timer {
+public:
+    Timer(EventLoop& loop, std::function<void()> handler)
+        : loop_(loop), handler_(std::move(handler))
+    {
+    }
+    Timer(const Timer&) = delete;
+    Timer& operator=(const Timer&) = delete;
+    ~Timer() { stop(); }
+
+    // Time::max() stops it.
+    void set(EventLoop::Time when);
+    void set_after(std::chrono::nanoseconds delay) { set(loop_.now() + delay); }
+    void stop() { set(EventLoop::Time::max()); }
+    [[nodiscard]] bool is_set() const { return when_ != EventLoop::Time::max(); }
+
+private:
+    friend class EventLoop;
+
+    EventLoop& loop_;
+    std::function<void()> handler_;
+    EventLoop::Time when_ = EventLoop::Time::max();
+    std::multimap<EventLoop::Time, Timer*>::iterator position_;
+};
+
+} // namespace ibr

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+#include "files.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cstdio>
+
+namespace ibr {
+
+NewFile::NewFile(std::string path, mode_t mode)
+    : path_(std::move(path)), draft_(path_ + ".XXXXXX"), fd_(mkostemp(draft_.data(), O_CLOEXEC))
+{
+    if (!fd_)
+        throw_errno("cannot create " + path_);
+    fchmod(fd_.get(), mode);
+}
+
+NewFile::~NewFile()
+{
+    if (fd_)
+        unlink(draft_.c_str());
+}
+
+void NewFile::write(ByteView bytes)
+{
+    const std::string failure = "cannot write " + path_;
+    while (!bytes.empty())
+        bytes = bytes.subspan(
+            static_cast<size_t>(check(::write(fd_.get(), bytes.data(), bytes.size()), failure)));
+}
+
+Fd NewFile::commit()
+{
+    if (rename(draft_.c_str(), path_.c_str()) != 0)
+        throw_errno("cannot create " + path_);
+    return std::move(fd_);
+}
+
+PublishedFile::PublishedFile(std::string path, std::string_view text) : path_(std::move(path))
+{
+    NewFile file(path_, 0644);
+    file.write({reinterpret_cast<const uint8_t*>(text.data()), text.size()});
+    file.commit();
+}
+
+PublishedFile::~PublishedFile()
+{
+    unlink(path_.c_str());
+}
+
+std::optional<Bytes> read_file(const std::string& path, size_t max_size)
+{
+    const std::string failure = "cannot read " + path;
+    const Fd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (!fd && errno == ENOENT)
+        return std::nullopt;
+    check(fd.get(), failure);
+
+    Bytes bytes;
+    std::array<uint8_t, 65'536> block{};
+    while (const ssize_t size = check(read(fd.get(), block.data(), block.size()), failure)) {
+        bytes.insert(bytes.end(), block.begin(), block.begin() + size);
+        if (bytes.size() > max_size)
+            throw_errno(failure, EFBIG);
+    }
+    return bytes;
+}
+
+Fd lock_folder(const std::string& folder)
+{
+    for (size_t end = 0; end != std::string::npos;) {
+        end = folder.find('/', end + 1);
+        const std::string parent = folder.substr(0, end);
+        if (mkdir(parent.c_str(), 0755) != 0 && errno != EEXIST)
+            throw_errno("cannot create " + parent);
+    }
+
+    const std::string path = folder + "/lock";
+    Fd fd(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+    if (!fd)
+        throw_errno("cannot open " + path);
+    flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    if (fcntl(fd.get(), F_SETLK, &lock) == 0)
+        return fd;
+    if (errno != EAGAIN && errno != EACCES)
+        throw_errno("cannot lock " + path);
+    fcntl(fd.get(), F_GETLK, &lock);
+    throw std::runtime_error(
+        fmt::format("ibresolved is already running: process {} holds {}", lock.l_pid, path));
+}
+
+} // namespace ibr

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+#include "process.hpp"
+
+#include "files.hpp"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+namespace ibr {
+namespace {
+
+sigset_t handled_signals()
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int signal : {SIGTERM, SIGINT, SIGHUP})
+        sigaddset(&signals, signal);
+    return signals;
+}
+
+Fd open_signalfd()
+{
+    const sigset_t signals = handled_signals();
+    return Fd(check(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"));
+}
+
+} // namespace
+
+void prepare_process()
+{
+    const sigset_t signals = handled_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    std::signal(SIGPIPE, SIG_IGN);
+    umask(022);
+
+    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+
+    // Or glibc would raise its threshold and keep the megabytes of each table and file we read.
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+}
+
+size_t descriptor_limit()
+{
+    rlimit files{};
+    check(getrlimit(RLIMIT_NOFILE, &files), "getrlimit");
+    return files.rlim_cur;
+}
+
+std::string host_name()
+{
+    utsname names{};
+    check(uname(&names), "uname");
+    return names.nodename;
+}
+
+std::string boot_id()
+{
+    const Bytes id = read_file("/proc/sys/kernel/random/boot_id", 64).value_or(Bytes{});
+    return {id.begin(), std::find(id.begin(), id.end(), '\n')};
+}
+
+Signals::Signals(EventLoop& loop, std::function<void(int)> handler)
+    : fd_(open_signalfd()), watch_(loop, fd_.get(), [this, handler = std::move(handler)](uint32_t) {
+          for (signalfd_siginfo info{}; read(fd_.get(), &info, sizeof(info)) == sizeof(info);)
+              handler(static_cast<int>(info.ssi_signo));
+      })
+{
+}
+
+Detachment::Detachment()
+{
+    int ends[2];
+    check(pipe2(ends, O_CLOEXEC), "pipe");
+    const Fd from_child(ends[0]);
+    to_parent_ = Fd(ends[1]);
+
+    const pid_t child = check(fork(), "fork");
+    if (child == 0) {
+        setsid();
+        return;
+    }
+    to_parent_.reset();
+    if (char ready = 0; read(from_child.get(), &ready, 1) == 1)
+        _exit(EXIT_SUCCESS);
+    int status = 0;
+    waitpid(child, &status, 0);
+    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE);
+}
+
+void Detachment::finish()
+{
+    const Fd null(check(open("/dev/null", O_RDWR | O_CLOEXEC), "/dev/null"));
+    for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+        check(dup2(null.get(), fd), "dup2");
+    // A parent that has given up waiting is no reason to stop.
+    [[maybe_unused]] const ssize_t written = write(to_parent_.get(), "", 1);
+    to_parent_.reset();
+}
+
+} // namespace ibr

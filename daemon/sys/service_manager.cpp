@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+#include "service_manager.hpp"
+
+#include "log.hpp"
+
+#include <sys/socket.h>
+#include <systemd/sd-daemon.h>
+
+#include <cstdlib>
+
+namespace ibr {
+namespace {
+
+constexpr std::string_view listener_name = "tcp-listener";
+constexpr std::string_view client_name = "client";
+
+// SCM_RIGHTS carries 253 at most.
+constexpr size_t descriptors_per_message = 128;
+
+void store(std::string_view name, std::span<const int> fds)
+{
+    const std::string message = fmt::format("FDSTORE=1\nFDNAME={}", name);
+    while (!fds.empty()) {
+        const size_t count = std::min(fds.size(), descriptors_per_message);
+        const int result =
+            sd_pid_notify_with_fds(0, 0, message.c_str(), fds.data(), static_cast<unsigned>(count));
+        if (result < 0)
+            log::warning("cannot hand connections to systemd: {}", errno_text(-result));
+        if (result <= 0)
+            return;
+        fds = fds.subspan(count);
+    }
+}
+
+} // namespace
+
+ServiceManager::ServiceManager(EventLoop& loop) : watchdog_(loop, [this] { feed_watchdog(); })
+{
+    if (uint64_t limit = 0; sd_watchdog_enabled(0, &limit) > 0) {
+        watchdog_interval_ = std::chrono::microseconds(limit / 2);
+        feed_watchdog();
+    }
+}
+
+void ServiceManager::feed_watchdog()
+{
+    sd_notify(0, "WATCHDOG=1");
+    watchdog_.set_after(watchdog_interval_);
+}
+
+InheritedSockets ServiceManager::take_sockets()
+{
+    InheritedSockets sockets;
+    char** names = nullptr;
+    const int count = sd_listen_fds_with_names(1, &names);
+    for (int i = 0; i < count; ++i) {
+        Fd fd(SD_LISTEN_FDS_START + i);
+        if (names[i] == client_name)
+            sockets.clients.push_back(std::move(fd));
+        else if (names[i] == listener_name)
+            sockets.tcp_listener = std::move(fd);
+        else if (sd_is_socket(fd.get(), AF_UNSPEC, SOCK_STREAM, 1) > 0)
+            sockets.activated.push_back(std::move(fd));
+        free(names[i]);
+    }
+    free(names);
+
+    if (count > 0)
+        for (const std::string_view name : {listener_name, client_name})
+            sd_notify(0, fmt::format("FDSTOREREMOVE=1\nFDNAME={}", name).c_str());
+    return sockets;
+}
+
+void ServiceManager::store_tcp_listener(int listener)
+{
+    store(listener_name, {&listener, 1});
+}
+
+void ServiceManager::store_clients(std::span<const int> clients)
+{
+    store(client_name, clients);
+}
+
+void ServiceManager::ready()
+{
+    sd_notify(0, "READY=1");
+}
+
+void ServiceManager::reloading()
+{
+    const auto now = std::chrono::steady_clock::now().time_since_epoch();
+    sd_notify(0, fmt::format("RELOADING=1\nMONOTONIC_USEC={}",
+                             std::chrono::duration_cast<std::chrono::microseconds>(now).count())
+                     .c_str());
+}
+
+void ServiceManager::stopping()
+{
+    sd_notify(0, "STOPPING=1");
+}
+
+void ServiceManager::set_status(std::string text)
+{
+    if (text == status_)
+        return;
+    status_ = std::move(text);
+    sd_notify(0, ("STATUS=" + status_).c_str());
+}
+
+} // namespace ibr

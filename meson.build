@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+project(
+  'ibresolved', 'cpp', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.63',
+  default_options: ['cpp_std=c++20', 'c_std=gnu11', 'warning_level=3', 'buildtype=debugoptimized'],
+)
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DIBRESOLVED_VERSION="@0@"'.format(meson.project_version()),
+  # Designated initialisers that leave the rest to its defaults are the house style.
+  '-Wno-missing-field-initializers',
+  language: ['cpp', 'c'],
+)
+
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+endif
+
+cli11 = dependency('CLI11', include_type: 'system')
+fmt = dependency('fmt')
+threads = dependency('threads')
+ibverbs = dependency('libibverbs')
+ibumad = dependency('libibumad')
+json = dependency('nlohmann_json', include_type: 'system')
+mnl = dependency('libmnl')
+rdmacm = dependency('librdmacm')
+# rdma-core's headers give the wire layouts; this links nothing.
+rdma_headers = ibverbs.partial_dependency(compile_args: true, includes: true)
+
+# Each folder exports its own headers alone, so an include against the order below fails to build.
+subdir('proto')
+subdir('config')
+subdir('client')
+
+subdir('daemon')
+subdir('systemd')
+subdir('man')
+
+install_data(
+  'config/ibresolved.yaml',
+  'contrib/prometheus-alerts.yaml',
+  'contrib/slurm-prolog',
+  install_dir: get_option('datadir') / 'doc/ibresolved/examples',
+)
+install_data('completion/resolve-cli', install_dir: get_option('datadir') / 'bash-completion/completions')
+
+if get_option('tests')
+  subdir('tests')
+endif

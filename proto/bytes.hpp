@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+namespace ibr {
+
+using Bytes = std::vector<uint8_t>;
+using ByteView = std::span<const uint8_t>;
+
+// The structure at an offset, whatever its alignment. What lies past the end reads as zero.
+template <typename Wire>
+Wire read_wire(ByteView bytes, size_t offset = 0)
+{
+    static_assert(std::is_trivially_copyable_v<Wire>);
+    Wire wire{};
+    if (offset < bytes.size())
+        std::memcpy(&wire, bytes.data() + offset, std::min(sizeof(wire), bytes.size() - offset));
+    return wire;
+}
+
+template <typename Wire>
+void append_wire(Bytes& bytes, const Wire& wire)
+{
+    static_assert(std::is_trivially_copyable_v<Wire>);
+    const size_t end = bytes.size();
+    bytes.resize(end + sizeof(wire));
+    std::memcpy(bytes.data() + end, &wire, sizeof(wire));
+}
+
+// For std::visit.
+template <typename... Handlers>
+struct Overloaded : Handlers... {
+    using Handlers::operator()...;
+};
+template <typename... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+} // namespace ibr

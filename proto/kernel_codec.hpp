@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+// The RDMA netlink local service, through which the kernel's own RDMA users ask for paths.
+#pragma once
+
+#include "address.hpp"
+#include "bytes.hpp"
+#include "path.hpp"
+
+#include <variant>
+
+namespace ibr::kernel {
+
+struct ResolvePath {
+    std::string device;
+    uint8_t port = 0;
+    PathQuery query;
+    bool has_traffic_class = false;
+};
+
+struct ResolveIp {
+    int interface = 0;
+    Address address;
+};
+
+struct Ticket {
+    uint16_t type = 0;
+    uint32_t sequence = 0;
+};
+
+struct Request {
+    Ticket ticket;
+    std::variant<std::monostate, ResolvePath, ResolveIp> body; // monostate must be refused
+};
+
+// The datagram must be 4-byte aligned.
+std::vector<Request> decode(ByteView datagram);
+
+Bytes encode_path(Ticket ticket, const Path& path);
+Bytes encode_gid(Ticket ticket, const Gid& gid);
+// Makes the kernel ask the SA itself, at once.
+Bytes encode_refusal(Ticket ticket);
+
+} // namespace ibr::kernel

@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: MIT
+
+# acm_wire.hpp and table_layout.hpp need no C++ runtime, so the client library can use them.
+proto_headers = declare_dependency(include_directories: '.', dependencies: rdma_headers)
+
+proto = declare_dependency(
+  link_with: static_library(
+    'proto',
+    'acm_codec.cpp',
+    'address.cpp',
+    'identifiers.cpp',
+    'kernel_codec.cpp',
+    'path.cpp',
+    'peer_codec.cpp',
+    'route_codec.cpp',
+    'sa_codec.cpp',
+    'snapshot.cpp',
+    'text.cpp',
+    dependencies: [fmt, mnl, rdma_headers],
+  ),
+  dependencies: [proto_headers, fmt, mnl],
+)

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT
+#include "route_codec.hpp"
+
+#include "netlink.hpp"
+
+#include <linux/neighbour.h>
+#include <linux/rtnetlink.h>
+#include <net/if_arp.h>
+
+namespace ibr::route {
+namespace {
+
+using Body = decltype(Message::body);
+
+// An IPoIB hardware address is flags and a queue pair number, then the GID.
+std::optional<Gid> gid_in(ByteView hardware_address)
+{
+    if (hardware_address.size() != 20)
+        return std::nullopt;
+    return Gid::load(hardware_address.data() + 4);
+}
+
+std::optional<Address> ip_in(int family, ByteView value)
+{
+    if (family == AF_INET && value.size() == 4)
+        return Address::ipv4(value.data());
+    if (family == AF_INET6 && value.size() == 16)
+        return Address::ipv6(value.data());
+    return std::nullopt;
+}
+
+Body decode_link(const nlmsghdr& message)
+{
+    const auto header = netlink::family_header<ifinfomsg>(message);
+    if (!header || header->ifi_family != AF_UNSPEC)
+        return {};
+    Link link{.index = header->ifi_index};
+    netlink::for_each_attribute<ifinfomsg>(message, [&](uint16_t type, ByteView value) {
+        const auto* text = reinterpret_cast<const char*>(value.data());
+        if (type == IFLA_IFNAME)
+            link.name.assign(text, strnlen(text, value.size()));
+        else if (type == IFLA_ADDRESS)
+            link.port = gid_in(value).value_or(Gid{}).guid;
+        else if (type == IFLA_BROADCAST) // the group ff12:401b:PKEY::ffff:ffff
+            link.pkey.value = static_cast<uint16_t>(gid_in(value).value_or(Gid{}).prefix >> 16);
+    });
+    // A bond turns back into Ethernet when its last slave leaves.
+    link.removed = message.nlmsg_type == RTM_DELLINK || header->ifi_type != ARPHRD_INFINIBAND;
+    return link;
+}
+
+Body decode_address(const nlmsghdr& message)
+{
+    const auto header = netlink::family_header<ifaddrmsg>(message);
+    if (!header)
+        return {};
+    // IFA_ADDRESS is the far end of a point-to-point link whenever IFA_LOCAL is present.
+    std::optional<Address> address;
+    netlink::for_each_attribute<ifaddrmsg>(message, [&](uint16_t type, ByteView value) {
+        if (type == IFA_LOCAL || (type == IFA_ADDRESS && !address))
+            address = ip_in(header->ifa_family, value);
+    });
+    if (!address)
+        return {};
+    const bool unusable = (header->ifa_flags & (IFA_F_TENTATIVE | IFA_F_DADFAILED)) != 0;
+    return LocalAddress{static_cast<int>(header->ifa_index), *address, header->ifa_prefixlen,
+                        message.nlmsg_type == RTM_DELADDR || unusable};
+}
+
+Neighbour::State state_of(uint16_t kernel_state)
+{
+    if ((kernel_state & (NUD_REACHABLE | NUD_PERMANENT | NUD_NOARP)) != 0)
+        return Neighbour::State::confirmed;
+    if ((kernel_state & (NUD_STALE | NUD_DELAY | NUD_PROBE)) != 0)
+        return Neighbour::State::unconfirmed;
+    return Neighbour::State::unresolved;
+}
+
+Body decode_neighbour(const nlmsghdr& message)
+{
+    const auto header = netlink::family_header<ndmsg>(message);
+    if (!header || (header->ndm_flags & NTF_PROXY) != 0)
+        return {};
+    std::optional<Address> address;
+    Gid gid;
+    uint32_t ticks = 0;
+    netlink::for_each_attribute<ndmsg>(message, [&](uint16_t type, ByteView value) {
+        if (type == NDA_DST)
+            address = ip_in(header->ndm_family, value);
+        else if (type == NDA_LLADDR)
+            gid = gid_in(value).value_or(Gid{});
+        else if (type == NDA_CACHEINFO)
+            ticks = read_wire<nda_cacheinfo>(value).ndm_confirmed;
+    });
+    if (!address)
+        return {};
+    const bool usable = message.nlmsg_type == RTM_NEWNEIGH && gid && !gid.is_multicast();
+    return Neighbour{header->ndm_ifindex, *address,
+                     usable ? state_of(header->ndm_state) : Neighbour::State::unresolved, gid,
+                     ticks};
+}
+
+Body decode_route(const nlmsghdr& message)
+{
+    const auto header = netlink::family_header<rtmsg>(message);
+    if (!header || (header->rtm_type != RTN_UNICAST && header->rtm_type != RTN_LOCAL))
+        return Route{};
+    Route route{.is_on_link = header->rtm_type == RTN_UNICAST};
+    netlink::for_each_attribute<rtmsg>(message, [&](uint16_t type, ByteView value) {
+        if (type == RTA_PREFSRC)
+            route.source = ip_in(header->rtm_family, value);
+        if (type == RTA_GATEWAY || type == RTA_VIA || type == RTA_MULTIPATH)
+            route.is_on_link = false;
+    });
+    return route;
+}
+
+Body decode_body(const nlmsghdr& message)
+{
+    switch (message.nlmsg_type) {
+    case RTM_NEWLINK:
+    case RTM_DELLINK:
+        return decode_link(message);
+    case RTM_NEWADDR:
+    case RTM_DELADDR:
+        return decode_address(message);
+    case RTM_NEWNEIGH:
+    case RTM_DELNEIGH:
+        return decode_neighbour(message);
+    case RTM_NEWROUTE:
+    case RTM_DELROUTE:
+        return decode_route(message);
+    case RTM_NEWRULE:
+    case RTM_DELRULE:
+        return Route{};
+    case NLMSG_DONE:
+    case NLMSG_ERROR: // both start with a negated errno
+        return End{static_cast<int>(-read_wire<unsigned>(netlink::payload(message)))};
+    default:
+        return {};
+    }
+}
+
+} // namespace
+
+std::vector<Message> decode(ByteView datagram)
+{
+    std::vector<Message> messages;
+    netlink::for_each_message(datagram, [&](const nlmsghdr& message) {
+        messages.push_back({message.nlmsg_seq, (message.nlmsg_flags & NLM_F_DUMP_INTR) != 0,
+                            decode_body(message)});
+    });
+    return messages;
+}
+
+Bytes encode_dump(Table table, uint32_t sequence)
+{
+    constexpr uint16_t flags = NLM_F_REQUEST | NLM_F_DUMP;
+    if (table == Table::links)
+        return netlink::Builder(RTM_GETLINK, flags, sequence).header(ifinfomsg{}).bytes();
+    if (table == Table::addresses)
+        return netlink::Builder(RTM_GETADDR, flags, sequence).header(ifaddrmsg{}).bytes();
+    return netlink::Builder(RTM_GETNEIGH, flags, sequence).header(ndmsg{}).bytes();
+}
+
+Bytes encode_route_query(int interface, const Address& destination, uint32_t sequence)
+{
+    const std::string& bytes = destination.bytes();
+    // Without RTM_F_FIB_MATCH, IPv4 calls any destination on-link once an interface is named.
+    const rtmsg header{.rtm_family = static_cast<uint8_t>(destination.family()),
+                       .rtm_dst_len = static_cast<uint8_t>(bytes.size() * 8),
+                       .rtm_flags = interface != 0 ? unsigned{RTM_F_FIB_MATCH} : 0};
+    return netlink::Builder(RTM_GETROUTE, NLM_F_REQUEST, sequence)
+        .header(header)
+        .attribute(RTA_DST, bytes.data(), bytes.size())
+        .attribute(RTA_OIF, &interface, sizeof(interface))
+        .bytes();
+}
+
+Bytes encode_probe(int interface, const Address& neighbour, uint32_t sequence)
+{
+    const ndmsg header{.ndm_family = static_cast<uint8_t>(neighbour.family()),
+                       .ndm_ifindex = interface,
+                       .ndm_state = NUD_PROBE};
+    return netlink::Builder(RTM_NEWNEIGH, NLM_F_REQUEST | NLM_F_REPLACE | NLM_F_ACK, sequence)
+        .header(header)
+        .attribute(NDA_DST, neighbour.bytes().data(), neighbour.bytes().size())
+        .bytes();
+}
+
+} // namespace ibr::route

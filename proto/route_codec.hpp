@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: MIT
+// What rtnetlink says about IPoIB: links, their addresses, neighbours and routes.
+#pragma once
+
+#include "address.hpp"
+#include "bytes.hpp"
+#include "identifiers.hpp"
+
+#include <variant>
+
+namespace ibr::route {
+
+// An IPoIB interface, or a bond of them, which has the hardware address of its active slave.
+struct Link {
+    int index = 0;
+    std::string name;
+    Guid port{};
+    Pkey pkey;
+    bool removed = false;
+};
+
+struct LocalAddress {
+    int interface = 0;
+    Address address;
+    uint8_t prefix_length = 0;
+    bool removed = false; // or not yet usable
+};
+
+struct Neighbour {
+    enum class State : uint8_t {
+        unresolved,  // or removed
+        unconfirmed, // the kernel has a GID, but has not heard from its owner lately
+        confirmed,   // or static
+    };
+
+    int interface = 0;
+    Address address;
+    State state = State::unresolved;
+    Gid gid;
+    uint32_t ticks_since_confirmed = 0; // in units of _SC_CLK_TCK
+};
+
+// The answer to a query, or a change to any route or rule.
+struct Route {
+    bool is_on_link = false;
+    std::optional<Address> source;
+};
+
+// The end of a dump, or the failure of a request.
+struct End {
+    int error = 0;
+};
+
+struct Message {
+    uint32_t sequence = 0;
+    bool dump_interrupted = false; // the table changed during the dump, which may lack entries
+    std::variant<std::monostate, Link, LocalAddress, Neighbour, Route, End> body;
+};
+
+// The datagram must be 4-byte aligned.
+std::vector<Message> decode(ByteView datagram);
+
+enum class Table : uint8_t { links, addresses, neighbours };
+
+Bytes encode_dump(Table table, uint32_t sequence);
+// Asks for the route to the destination: through this interface, or with 0 through any.
+Bytes encode_route_query(int interface, const Address& destination, uint32_t sequence);
+// Makes the kernel check an existing entry now, not after its usual five seconds.
+Bytes encode_probe(int interface, const Address& neighbour, uint32_t sequence);
+
+} // namespace ibr::route

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+// The MADs that we exchange with the subnet administrator.
+#pragma once
+
+#include "bytes.hpp"
+#include "path.hpp"
+
+#include <array>
+#include <variant>
+
+namespace ibr::sa {
+
+inline constexpr size_t mad_size = 256;
+using Mad = std::array<uint8_t, mad_size>;
+
+// The kernel owns the upper half of a MAD's transaction ID.
+enum class Tid : uint32_t {};
+
+enum class Trap : uint16_t { gid_in_service = 64, gid_out_of_service = 65 };
+
+struct GetPath {
+    PathQuery query;
+    bool operator==(const GetPath&) const = default;
+};
+
+// One path to every port; the query names no destination.
+struct GetPathTable {
+    PathQuery query;
+    bool operator==(const GetPathTable&) const = default;
+};
+
+struct GetClassPortInfo {
+    bool operator==(const GetClassPortInfo&) const = default;
+};
+
+struct GetLink {
+    Lid from{};
+    bool operator==(const GetLink&) const = default;
+};
+
+struct GetSwitchInfo {
+    Lid lid{};
+    bool operator==(const GetSwitchInfo&) const = default;
+};
+
+struct Subscribe {
+    Trap trap{};
+    bool subscribe = true;
+    bool operator==(const Subscribe&) const = default;
+};
+
+// Creates the group if need be.
+struct Join {
+    Gid mgid;
+    Gid port;
+    Pkey pkey;
+    uint8_t mtu = 0;
+    uint8_t rate = 0;
+    bool operator==(const Join&) const = default;
+};
+
+using Query =
+    std::variant<GetPath, GetPathTable, GetClassPortInfo, GetLink, GetSwitchInfo, Subscribe, Join>;
+
+// For logs and metrics, by Query::index().
+inline constexpr std::array<std::string_view, std::variant_size_v<Query>> query_names = {
+    "path", "path_table", "class_port_info", "link", "switch_info", "subscribe", "join"};
+
+enum class Status : uint8_t {
+    success,
+    no_record, // the SA knows that there is no such thing
+    busy,
+    refused, // any other error, or a reply that makes no sense
+};
+
+struct ClassPortInfo {
+    bool supports_qos = false;
+};
+
+struct Link {
+    Lid to{};
+};
+
+struct SwitchInfo {
+    Lid highest_lid{};
+};
+
+// A group that we have joined, as the path to it.
+struct Group {
+    Path path;
+};
+
+struct Reply {
+    Tid tid{};
+    Status status = Status::success;
+    std::variant<std::monostate, std::vector<Path>, ClassPortInfo, Link, SwitchInfo, Group> body;
+};
+
+struct Report {
+    std::optional<Gid> changed_port; // nothing for a trap that is not about a port
+    Mad acknowledgement{};
+};
+
+Mad encode(const Query& query, Tid tid);
+
+// Takes a MAD or a reassembled table; monostate if it is neither a reply nor a report.
+std::variant<std::monostate, Reply, Report> decode(ByteView mad);
+
+} // namespace ibr::sa

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ibr {
+
+// Every byte outside printable ASCII becomes \xNN, so that text from a user, a file or a peer
+// cannot act on a terminal, forge a log line or spoil JSON. Applying it twice changes nothing.
+std::string printable(std::string_view text);
+
+// ASCII only, whatever the locale.
+std::string lower_case(std::string_view text);
+
+// The whole text as a number up to max: hexadecimal after 0x, else in the given base.
+std::optional<uint64_t> parse_number(std::string_view text, uint64_t max, int base = 10);
+
+} // namespace ibr

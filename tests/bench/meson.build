@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: MIT
+alias_target(
+  'bench',
+  executable('bench-load', 'load.cpp', dependencies: [ibresolve, proto_headers, rdmacm, threads]),
+  executable('bench-echo', 'echo.c'),
+  executable('bench-fill-snapshot', 'fill_snapshot.cpp', dependencies: proto),
+  ibresolved,
+  shim,
+  launch_estimate,
+  lab_relay,
+  lab_standin,
+)

@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: MIT
+#include "config_checks.hpp"
+
+using namespace ibr;
+using namespace ibr::config;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size)
+{
+    Config config;
+    read_checked(data, size, [&](std::istream& input, Warnings& warnings) {
+        config.endpoints = read_ibacm_addresses(input, "fuzz", IpAddresses::used, warnings);
+    });
+    require_round_trip(config);
+    return 0;
+}

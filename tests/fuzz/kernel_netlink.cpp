@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: MIT
+#include "kernel_codec.hpp"
+#include "require.hpp"
+
+using namespace ibr;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size)
+{
+    const Bytes aligned(data, data + size);
+    for (const kernel::Request& request : kernel::decode(aligned)) {
+        require(kernel::decode(kernel::encode_refusal(request.ticket)).empty());
+        if (const auto* path = std::get_if<kernel::ResolvePath>(&request.body))
+            require(path->query.dgid && Path::from_wire(path->query.to_wire()) == path->query);
+    }
+    return 0;
+}

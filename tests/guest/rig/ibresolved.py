@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: MIT
+"""The built daemon in the guest, without a service manager."""
+
+from collections.abc import Sequence
+
+from .node import Job, Node
+from .paths import BUILD
+
+SHIM = {"LD_PRELOAD": BUILD / "client/libibresolve-preload.so"}
+
+
+def start_ibresolved(node: Node, yaml: str = "", without: Sequence[str] = ()) -> Job:
+    """Returns once it serves, with its log as the job's output. `without` names capabilities."""
+    command: list[object] = [BUILD / "daemon/ibresolved"]
+    if yaml:
+        # The nodes share /etc, but not /run.
+        node.put("/run/ibresolved.yaml", yaml)
+        command += ["--config", "/run/ibresolved.yaml"]
+    if without:
+        command[:0] = ["setpriv", "--bounding-set", ",".join(f"-{name}" for name in without)]
+    job = node.spawn(command)
+    job.wait_for_output("is listening on")
+    return job

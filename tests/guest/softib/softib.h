@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * softib: pairs of one-port InfiniBand adapters, cabled back to back, in software.
+ * For tests only; load it only inside a throw-away guest.
+ *
+ * The kernel gets QP0, QP1 and UD.  User space gets UD and RC through the stock
+ * rxe provider, whose queue layout this driver shares.  There are no packets in
+ * flight: a message is copied to its receiver while the sender holds the lock.
+ */
+#ifndef SOFTIB_H
+#define SOFTIB_H
+
+#include <linux/interrupt.h>
+#include <linux/timer.h>
+#include <rdma/ib_mad.h>
+#include <rdma/ib_smi.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_user_rxe.h>
+#include <rdma/uverbs_ioctl.h>
+
+#define SIB_PKEYS 32 /* one P_KeyTable block */
+#define SIB_GUIDS 8 /* one GUIDInfo block */
+#define SIB_MTU IB_MTU_2048
+#define SIB_MTU_BYTES 2048
+#define SIB_MAX_MESSAGE SZ_16M
+#define SIB_MAX_WR 16384
+#define SIB_MAX_CQE (1 << 20)
+#define SIB_MAX_SGE 32
+#define SIB_MAX_INLINE (SIB_MAX_SGE * sizeof(struct ib_sge))
+#define SIB_MAX_READS 16
+
+struct sib_hca {
+	struct ib_device ib;
+	struct sib_hca *peer;
+	struct list_head qps, groups;
+	u32 last_qpn;
+	enum ib_port_state state;
+	bool cabled, disabled;
+	/* SMA attributes, in wire format */
+	struct ib_port_info info;
+	__be16 pkeys[SIB_PKEYS];
+	__be64 guids[SIB_GUIDS];
+	u8 sl2vl[8];
+};
+
+/* User space can write all of buf, so the geometry is kept outside it. */
+struct sib_ring {
+	struct rdma_user_mmap_entry entry;
+	struct rxe_queue_buf *buf;
+	size_t bytes;
+	u32 mask, slot_shift;
+};
+
+struct sib_cq {
+	struct ib_cq ib;
+	struct sib_ring *ring; /* user space's completions */
+	struct list_head done; /* the kernel's */
+	struct tasklet_struct notify;
+	enum ib_cq_notify_flags armed;
+};
+
+enum sib_stall {
+	SIB_FLOWING,
+	SIB_UNANSWERED,
+	SIB_RECEIVER_NOT_READY,
+};
+
+struct sib_qp {
+	struct ib_qp ib;
+	struct list_head node;
+	struct ib_qp_attr attr;
+	struct sib_ring *rq;
+	struct sib_ring *sq; /* NULL for the kernel, whose sends never wait */
+	bool signal_all;
+	/* Why the first request in sq cannot go, and since when */
+	enum sib_stall stall;
+	unsigned long stalled_at;
+	struct timer_list retry;
+};
+
+struct sib_ah {
+	struct ib_ah ib;
+	struct rdma_ah_attr attr;
+	u32 number; /* how user space names it; 0 for the kernel's */
+};
+
+struct sib_mr {
+	struct ib_mr ib;
+	struct ib_umem *umem;
+	int access;
+	struct page *pages[];
+};
+
+struct sib_pd {
+	struct ib_pd ib;
+};
+
+struct sib_ucontext {
+	struct ib_ucontext ib;
+};
+
+/* One QP's attachment to one multicast group */
+struct sib_member {
+	struct list_head node;
+	struct sib_qp *qp;
+	union ib_gid mgid;
+	u16 mlid;
+};
+
+/* The memory of a work request.  Without a pd, the addresses are kernel pointers. */
+struct sib_buffer {
+	struct ib_pd *pd;
+	const struct ib_sge *sge;
+	u32 num_sge;
+};
+
+struct sib_recv {
+	u64 wr_id;
+	struct sib_buffer buf;
+	struct ib_sge sge[SIB_MAX_SGE];
+};
+
+struct sib_send {
+	u64 wr_id;
+	enum ib_wr_opcode opcode;
+	int flags;
+	__be32 imm_data;
+	struct sib_buffer buf;
+	/* UD */
+	const struct rdma_ah_attr *ah;
+	u32 remote_qpn, remote_qkey;
+	u16 pkey_index;
+	/* RDMA */
+	u64 remote_addr;
+	u32 rkey;
+};
+
+#define to_sib(type, p) container_of(p, struct sib_##type, ib)
+
+/* Guards every structure above.  Functions that are not verbs expect it held. */
+extern spinlock_t sib_lock;
+
+static inline struct sib_hca *sib_hca_of(const struct sib_qp *qp)
+{
+	return to_sib(hca, qp->ib.device);
+}
+
+/* ah.c */
+extern const struct ib_device_ops sib_ah_ops;
+const struct rdma_ah_attr *sib_find_ah(struct ib_pd *pd, u32 number);
+
+/* cq.c */
+extern const struct ib_device_ops sib_cq_ops;
+void sib_complete(struct ib_cq *cq, const struct ib_wc *wc, bool solicited);
+void sib_forget_completions(struct ib_cq *cq, struct sib_qp *qp);
+
+/* device.c; needs no lock */
+struct sib_hca *sib_new_hca(int index);
+
+/* mcast.c */
+extern const struct ib_device_ops sib_mcast_ops;
+int sib_leave_groups(struct sib_qp *qp, const union ib_gid *mgid);
+
+/* mr.c */
+extern const struct ib_device_ops sib_mr_ops;
+u64 sib_buffer_length(const struct sib_buffer *buf);
+bool sib_buffer_allows(const struct sib_buffer *buf, int access);
+void sib_buffer_read(const struct sib_buffer *buf, u32 offset, void *data, u32 length);
+void sib_buffer_write(const struct sib_buffer *buf, u32 offset, const void *data, u32 length);
+
+/* port.c */
+extern const struct ib_device_ops sib_port_ops;
+u8 sib_lmc(const struct sib_hca *h);
+u8 sib_phys_state(const struct sib_hca *h);
+bool sib_owns_lid(const struct sib_hca *h, u16 lid);
+bool sib_owns_gid(const struct sib_hca *h, const union ib_gid *gid);
+union ib_gid sib_gid(const struct sib_hca *h, u8 index);
+u16 sib_source_lid(const struct sib_hca *h, const struct rdma_ah_attr *ah);
+bool sib_pkeys_match(__be16 a, __be16 b);
+void sib_raise(struct sib_hca *h, enum ib_event_type type);
+void sib_set_port_state(struct sib_hca *h, enum ib_port_state state);
+void sib_retrain_link(struct sib_hca *h);
+void sib_set_cable(struct sib_hca *h, bool plugged);
+
+/* post.c */
+extern const struct ib_device_ops sib_post_ops;
+bool sib_take_recv(struct sib_qp *qp, struct sib_recv *recv);
+enum ib_wc_status sib_check_recv(const struct sib_recv *recv, u32 length);
+void sib_run_queues(struct sib_qp *qp);
+
+/* qp.c */
+extern const struct ib_device_ops sib_qp_ops;
+struct sib_qp *sib_find_qp(struct sib_hca *h, u32 qpn);
+void sib_fail_qp(struct sib_qp *qp);
+
+/* rc.c */
+enum ib_wc_status sib_rc_send(struct sib_qp *qp, const struct sib_send *send);
+bool sib_rc_keeps_trying(struct sib_qp *qp, enum ib_wc_status status);
+
+/* ring.c; creating and freeing may sleep */
+extern const struct ib_device_ops sib_ring_ops;
+struct sib_ring *sib_new_ring(u32 slots, size_t slot_size, struct ib_udata *udata,
+			      struct mminfo *where);
+void sib_free_ring(struct sib_ring *ring);
+void *sib_ring_first(struct sib_ring *ring);
+void sib_ring_pop(struct sib_ring *ring);
+void *sib_ring_vacancy(struct sib_ring *ring);
+void sib_ring_push(struct sib_ring *ring);
+void sib_ring_clear(struct sib_ring *ring);
+
+/* sma.c */
+extern const struct ib_device_ops sib_sma_ops;
+
+/* ud.c */
+enum ib_wc_status sib_ud_send(struct sib_qp *qp, const struct sib_send *send);
+
+#endif

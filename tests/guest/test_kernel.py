@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: MIT
+"""The kernel's local service. librdmacm is kept from the daemon, so rdma_cm asks the kernel."""
+
+import re
+
+from guest.rig import DEFAULT, SECOND, addrinfo, ask, counters, probe, start_ibresolved
+from guest.rig import wait_until
+
+KERNEL_ONLY = "server.librdmacm: false\n"
+BEYOND = "203.0.113.9"
+TRACING = "/sys/kernel/tracing"
+
+
+def ping(node, address):
+    node.wait_until(["ping", "-c1", "-W1", address])
+
+
+def test_a_ping_over_ipoib_takes_its_path_from_our_cache(fabric):
+    fabric.forget_peers()
+    start_ibresolved(fabric.guest)
+    assert ask(fabric.guest, fabric.peer_port)
+    before = counters(fabric.guest)
+    ping(fabric.guest, DEFAULT.peer.ipv4)
+    after = counters(fabric.guest)
+    assert after.route_cache > before.route_cache
+    assert after.route_query == before.route_query == 1
+
+
+def test_rdma_resolve_route_is_answered_from_our_cache_while_the_sa_is_frozen(fabric):
+    start_ibresolved(fabric.guest, KERNEL_ONLY)
+    for network, address in (DEFAULT, DEFAULT.peer.ipv4), (SECOND, SECOND.peer.ipv6):
+        expected = fabric.path(network.pkey)
+        assert addrinfo(fabric.guest, address).route == expected
+        before = counters(fabric.guest, None)
+        with fabric.sm.job.frozen():
+            lookup = addrinfo(fabric.guest, address, "--service", 999)
+        assert (lookup.paths, lookup.route) == ([], expected)
+        after = counters(fabric.guest, None)
+        assert after.route_cache > before.route_cache
+        assert after.route_query == before.route_query
+
+
+def test_with_the_sa_frozen_the_kernel_is_refused_before_its_own_timeout(fabric):
+    guest = fabric.guest
+    ping(guest, DEFAULT.peer.ipv4)
+    start_ibresolved(guest, KERNEL_ONLY)
+    # The kernel then sends the query itself. Its caller tells why, and no clock is needed.
+    guest.run(
+        f"""set -e
+        mountpoint -q {TRACING} || mount -t tracefs none {TRACING}
+        echo 'p:sent ib_post_send_mad caller=$stack0:symbol' >{TRACING}/kprobe_events
+        echo 1 >{TRACING}/events/kprobes/enable"""
+    )
+
+    def reason():
+        return re.search(r"caller=(ib_nl_\w+)", guest.read(f"{TRACING}/trace"))
+
+    try:
+        with fabric.sm.job.frozen():
+            client = guest.spawn([probe("addrinfo-probe"), DEFAULT.peer.ipv4])
+            caller = client.wait_for(reason, "the kernel's own query")[1]
+        assert caller == "ib_nl_handle_resolve_resp", "and not ib_nl_request_timeout"
+        assert '"dlid": 2' in client.wait().stdout
+    finally:
+        guest.run(f"echo 0 >{TRACING}/events/kprobes/enable; : >{TRACING}/kprobe_events")
+
+
+def test_an_address_behind_a_gateway_gets_its_own_gid_or_none(fabric):
+    guest = fabric.guest
+    # The gateway would even answer ARP for it.
+    fabric.peer.run(f"ip address add {BEYOND}/32 dev lo")
+    guest.run(f"ip route add 203.0.113.0/24 via {DEFAULT.peer.ipv4}")
+    try:
+        ping(guest, BEYOND)
+        daemon = start_ibresolved(guest, KERNEL_ONLY + "multicast.enabled: false")
+        assert ask(guest, DEFAULT.peer.ipv4)
+        assert ask(guest, BEYOND) is None
+        before = counters(guest)
+        assert addrinfo(guest, BEYOND, "--timeout", 500).error == "rdma_resolve_addr"
+        wait_until(lambda: counters(guest).error > before.error, "OP_IP_RESOLVE to be refused")
+        daemon.stop()
+
+        # The only GID on this subnet that is not the gateway's
+        guest.put("/run/hosts.data", f"{BEYOND} {fabric.port.gid}\n")
+        start_ibresolved(guest, KERNEL_ONLY + "addresses.hosts_file: /run/hosts.data")
+        # The kernel looks at the answer only when the caller's time is up.
+        route = wait_until(lambda: addrinfo(guest, BEYOND, "--timeout", 1000).route, "a route")
+        assert route.dgid == fabric.port.gid
+    finally:
+        guest.run("ip route delete 203.0.113.0/24")
+        fabric.peer.run(f"ip address delete {BEYOND}/32 dev lo")
+
+
+def test_without_cap_net_admin_it_warns_once_and_serves_the_rest(fabric):
+    fabric.forget_peers()
+    daemon = start_ibresolved(fabric.guest, without=["net_admin"])
+    assert addrinfo(fabric.guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+    assert addrinfo(fabric.guest, SECOND.peer.ipv6).paths == [fabric.path(SECOND.pkey)]
+    warnings = re.findall("warning: .*", daemon.stop().output)
+    assert len(warnings) == 1
+    assert "CAP_NET_ADMIN" in warnings[0]
+
+
+def test_without_cap_net_raw_it_warns_of_multicast_and_serves_the_rest(fabric):
+    daemon = start_ibresolved(fabric.guest, without=["net_raw"])
+    daemon.wait_for_output("warning: softib0:1: no multicast.*CAP_NET_RAW")
+    assert ask(fabric.guest, DEFAULT.peer.ipv4) == fabric.path()
+    assert daemon.stop().output.count("warning") == 1

@@ -1,0 +1,228 @@
+# SPDX-License-Identifier: MIT
+"""The hardened units, from a `meson install` tree, under real systemd."""
+
+import json
+import re
+import signal
+
+import pytest
+
+from guest.rig import BUILD, DEFAULT, SECOND, addrinfo, ask, counters, probe, start_ibacm
+from guest.rig import own_addresses, wait_until
+from guest.rig.host import tool
+
+YAML = "/etc/rdma/ibresolved.yaml"
+DROP_IN = "/etc/systemd/system/ibresolved.service.d/test.conf"
+UNITS = "ibresolved.service ibresolved.socket ibacm.service ibacm.socket"
+PORT_FILES = "/run/ibacm.port", "/run/ibacm-tcp.port"
+INSTALLED = "/var/lib/installed"
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tree")
+    tool("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", folder)
+    return folder
+
+
+@pytest.fixture
+def fabric(systemd_fabric, tree):
+    guest = systemd_fabric.guest
+    if not guest.exists(INSTALLED):
+        guest.install(tree)
+        # Meson's libdir depends on which tools it finds.
+        library = next(tree.rglob("libibresolve.so.1")).relative_to(tree)
+        guest.run(f"ldconfig /{library.parent} && touch {INSTALLED}")
+    yield systemd_fabric
+    guest.kill_jobs()
+    guest.run(f"systemctl stop {UNITS}; systemctl reset-failed; rm -rf /etc/rdma")
+    if guest.exists(DROP_IN):
+        guest.run(f"rm {DROP_IN} && systemctl daemon-reload")
+    print(guest.run("journalctl --cursor-file /run/printed").stdout)
+
+
+def show(guest, name, unit="ibresolved.service"):
+    return guest.run(["systemctl", "show", "--value", "-p", name, unit]).stdout.strip()
+
+
+def journal(guest):
+    """The entries of the service's present run."""
+    match = f"_SYSTEMD_INVOCATION_ID={show(guest, 'InvocationID')}"
+    guest.run("journalctl --sync")
+    lines = guest.run(["journalctl", "-o", "json", match]).stdout.splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def start_loop(guest):
+    client = guest.spawn([probe("loop-probe"), DEFAULT.peer.ipv4])
+    wait_for_answers(client)
+    return client
+
+
+def wait_for_answers(client):
+    before = len(client.output)
+    client.wait_for(lambda: client.output.count(".") > before + 2, "more answers")
+
+
+def start_unix_and_tcp_clients(guest):
+    """librdmacm takes the socket only while there is no port file."""
+    guest.run("systemctl start ibresolved.socket")
+    assert show(guest, "ActiveState") == "inactive"
+    clients = start_loop(guest), start_loop(guest)
+    assert show(guest, "ActiveState") == "active"
+    over_tcp = re.findall(r"pid=(\d+)", guest.run("ss -Htnp dport 6125").stdout)
+    assert over_tcp == [str(clients[1].pid)]
+    return clients
+
+
+def test_the_hardened_unit_serves_clients_the_kernel_and_multicast(fabric):
+    guest = fabric.guest
+    guest.put("/etc/hosts", f"127.0.0.1 localhost\n{SECOND.peer.ipv4} far-storage\n")
+    guest.put("/home/admin/hosts.data", f"listed {fabric.peer_port.gid}\n")
+    guest.put(YAML, "addresses.hosts_file: /home/admin/hosts.data\n")
+    fabric.forget_peers()
+    guest.run("systemctl start ibresolved")
+    assert addrinfo(guest, SECOND.peer.ipv6).paths == [fabric.path(SECOND.pkey)]
+    assert ask(guest, "far-storage") == fabric.path(SECOND.pkey)
+    assert ask(guest, "listed") == fabric.path()
+
+    before = counters(guest)
+    guest.wait_until(["ping", "-c1", "-W1", DEFAULT.peer.ipv4])
+    assert counters(guest).route_cache > before.route_cache
+
+    start_ibacm(fabric.peer, fabric.peer_port, ["far"])
+    assert ask(fabric.peer, "node", "far") == fabric.peer_port.saquery(fabric.port)
+    assert ask(guest, "far") == fabric.path()
+
+    assert show(guest, "StatusText") == "softib0:1 active; softib1:1 active"
+    entries = journal(guest)
+    assert {entry["PRIORITY"] for entry in entries} == {"6"}, entries
+    assert {entry.get("IB_PORT") for entry in entries} >= {"softib0:1", "softib1:1"}
+
+
+def test_the_sandbox_and_its_score(fabric):
+    guest = fabric.guest
+    verdict = guest.run("systemd-analyze security --no-pager ibresolved").stdout
+    print(verdict)
+    assert float(re.search(r"exposure level for \S+ ([\d.]+)", verdict)[1]) <= 2.5
+
+    guest.run("systemctl start ibresolved")
+    process = f"/proc/{show(guest, 'MainPID')}"
+    assert re.search(r"CapEff:\s+0+3000\n", guest.read(f"{process}/status"))
+    assert int(re.search(r"open files +(\d+)", guest.read(f"{process}/limits"))[1]) > 16384
+    for folder in "/etc", "/var/lib", "/run/systemd/system":
+        assert not guest.succeeds(["test", "-w", f"{process}/root{folder}"]), folder
+    assert guest.succeeds(["test", "-w", f"{process}/root/run"])
+
+
+def test_adapters_that_come_later_are_served_and_the_status_line_follows(fabric):
+    guest = fabric.guest
+    fabric.remove_adapters()
+    # As on a machine without rdma-core's udev rules, where nothing has loaded umad
+    guest.run("rmmod ib_umad && rm -f /usr/lib/systemd/system/rdma-hw.target")
+    guest.run("systemctl daemon-reload && systemctl start ibresolved")
+    assert show(guest, "StatusText") == "no InfiniBand port"
+    fabric.reset()
+    assert addrinfo(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+    fabric.unplug()
+    wait_until(lambda: "softib0:1 not active" in show(guest, "StatusText"), "the status line")
+    fabric.plug()
+    fabric.wait_for_ipoib()
+
+
+def test_a_restart_loses_no_client_and_no_cache(fabric):
+    guest = fabric.guest
+    clients = start_unix_and_tcp_clients(guest)
+    for _ in range(2):
+        old = show(guest, "MainPID")
+        guest.run("systemctl restart ibresolved")
+        assert show(guest, "MainPID") != old
+        for client in clients:
+            wait_for_answers(client)
+        assert counters(guest).route_query == 0
+        assert show(guest, "NFileDescriptorStore") == "0"
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "hung"])
+def test_after_a_crash_no_client_waits_for_ever(fabric, fate):
+    guest = fabric.guest
+    guest.put(DROP_IN, "[Service]\nWatchdogSec=10s\nLimitCORE=0\nRestartSec=1h\n")
+    guest.run("systemctl daemon-reload")
+    clients = start_unix_and_tcp_clients(guest)
+    # Once restarted, so that these are connections which systemd has held.
+    guest.run("systemctl restart ibresolved")
+    fed = show(guest, "WatchdogTimestampMonotonic")
+    if fate == signal.SIGSTOP:
+        wait_until(lambda: show(guest, "WatchdogTimestampMonotonic") != fed, "a sign of life")
+
+    guest.run(f"kill -{fate} {show(guest, 'MainPID')}")
+    for client in clients:
+        assert client.wait(check=False).status in (1, -signal.SIGPIPE)
+    wait_until(lambda: show(guest, "SubState") == "auto-restart", "a restart to be planned")
+    assert show(guest, "Result") == ("signal" if fate == signal.SIGKILL else "watchdog")
+    assert not any(map(guest.exists, PORT_FILES))
+
+
+def test_it_comes_back_by_itself_after_a_crash(fabric):
+    guest = fabric.guest
+    guest.run("systemctl start ibresolved && systemctl kill -s KILL ibresolved")
+    wait_until(lambda: show(guest, "NRestarts") == "1", "a restart")
+    assert addrinfo(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+
+
+def test_reload_takes_a_good_file_and_reports_a_bad_one(fabric):
+    guest = fabric.guest
+    guest.run("systemctl start ibresolved")
+    client, pid = start_loop(guest), show(guest, "MainPID")
+    guest.put(YAML, "endpoints: [{device: softib0, port: 1, pkey: default, addresses: [alias]}]\n")
+    guest.run("systemctl reload ibresolved")
+    wait_until(lambda: "alias" in own_addresses(guest), "the new name")
+
+    guest.put(YAML, "paths.max_age: soon\n")
+    assert not guest.succeeds("systemctl reload ibresolved")
+    assert any("ibresolved.yaml:1" in entry["MESSAGE"] for entry in journal(guest))
+    assert ask(guest, "alias").dgid == fabric.port.gid
+    assert (show(guest, "MainPID"), show(guest, "ActiveState")) == (pid, "active")
+    wait_for_answers(client)
+
+
+def test_a_bad_file_is_not_retried_and_leaves_no_client_waiting(fabric):
+    guest = fabric.guest
+    guest.put(YAML, "paths.max_age: soon\n")
+    guest.run("systemctl start ibresolved.socket")
+    assert addrinfo(guest, DEFAULT.peer.ipv4, "--no-route").paths == []
+    state = [show(guest, name) for name in ("ActiveState", "ExecMainStatus", "NRestarts")]
+    assert state == ["failed", "78", "0"]
+
+    guest.run(["rm", YAML])
+    assert addrinfo(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+
+
+def test_the_timer_writes_metrics_into_another_users_folder(fabric):
+    guest = fabric.guest
+    folder = "/var/lib/prometheus/node-exporter"
+    guest.run(f"mkdir -p {folder} && chown 65534 {folder} && systemctl start ibresolved")
+    guest.run("systemctl start ibresolved-metrics.timer")
+    wait_until(lambda: guest.exists(f"{folder}/ibresolved.prom"), "the timer's first run")
+    guest.run("systemctl stop ibresolved-metrics.timer ibresolved-metrics.service")
+    assert "ibresolved_up 1" in guest.read(f"{folder}/ibresolved.prom").splitlines()
+
+    guest.run(f"systemctl stop {UNITS} && systemctl start ibresolved-metrics.service")
+    assert "ibresolved_up 0" in guest.read(f"{folder}/ibresolved.prom").splitlines()
+
+
+def test_it_takes_over_from_ibacm_and_hands_back(fabric):
+    guest = fabric.guest
+    guest.put("/etc/rdma/ibacm_addr.cfg", "node softib0 1 default\n")
+
+    def states():
+        return guest.run(f"systemctl is-active {UNITS}", check=False).stdout.split()
+
+    guest.run("systemctl start ibacm && systemctl start ibresolved")
+    assert [state == "active" for state in states()] == [True, True, False, False]
+    assert addrinfo(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+    assert ask(guest, DEFAULT.peer.ipv4) == fabric.path()
+
+    guest.run("systemctl start ibacm")
+    assert states() == ["inactive", "inactive", "active", "active"]
+    wait_until(lambda: ask(guest, "node", "node"), "ibacm's answer")

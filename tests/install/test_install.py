@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: MIT
+"""What users get: the Debian packages and `meson install`, each from a clone of what is committed.
+
+Both are installed for real, into an overlay of this machine's root that ends with the test.
+"""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from lab.rig.paths import BUILD, REPOSITORY
+
+OVERLAY = """
+mount -t tmpfs overlay "$1"
+for folder in etc usr var; do
+    mkdir "$1/$folder" "$1/$folder.work"
+    layers="lowerdir=/$folder,upperdir=$1/$folder,workdir=$1/$folder.work"
+    mount -t overlay -o "$layers" none /$folder
+done
+mount -t tmpfs none /run  # so that no maintainer script finds this machine's systemd
+echo ready
+exec sleep infinity
+"""
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="installing needs root")
+
+
+def run(*command, **options):
+    result = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-4000:]
+    return result.stdout
+
+
+@pytest.fixture
+def clone(tmp_path):
+    run("git", "clone", REPOSITORY, tmp_path / "source")
+    return tmp_path / "source"
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """Runs a shell command where the installation is."""
+    (tmp_path / "overlay").mkdir()
+    command = ["unshare", "--mount", "sh", "-ec", OVERLAY, "overlay", tmp_path / "overlay"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as holder:
+        try:
+            assert holder.stdout.readline() == "ready\n"
+            enter = ["nsenter", f"--target={holder.pid}", "--mount", f"--wd={tmp_path}"]
+            yield lambda script: run(*enter, "sh", "-ec", script)
+        finally:
+            holder.kill()
+
+
+def check_installation(machine, prefix, folder):
+    libdir = machine("pkg-config --variable=libdir ibresolve").strip()
+    assert libdir.startswith(prefix + "/lib")
+
+    # The lab, with the installed daemon in place of the built one.
+    (folder / "programs/daemon").mkdir(parents=True)
+    (folder / "programs/daemon/ibresolved").symlink_to(f"{prefix}/sbin/ibresolved")
+    (folder / "programs/tests").symlink_to(BUILD / "tests")
+    lab = f"IBRESOLVED_BUILD=programs {REPOSITORY}/tests/lab/run --private-run"
+
+    source = REPOSITORY / "tests/install/main_job.c"
+    machine(f"cc -Wall -Werror -o main-job {source} $(pkg-config --cflags --libs ibresolve)")
+    sas = machine(f"{lab} saquery PR --sgid fe80::10:3 --dgid fe80::10:11")
+    lid = int(re.search(r"dlid\.+(\d+)", sas)[1])
+    expected = f"AF_IB, 36-byte header, LID {lid}; library: LID {lid}\n"
+    shim = f"LD_PRELOAD={libdir}/libibresolve-preload.so:$LD_PRELOAD"
+    assert machine(f"{lab} ./main-job 127.1.0.9") == expected
+    assert machine(f"{lab} sh -c '{shim} ./main-job 127.1.0.9'") == expected
+    assert "fe80::10:11" in machine(f"{lab} {prefix}/bin/resolve-cli query node9")
+
+    units = f"{prefix}/lib/systemd/system/ibresolved*"
+    assert machine(f"systemd-analyze verify --man=no {units} 2>&1") == ""
+
+
+def test_debian_packages(clone, machine, tmp_path):
+    run("dpkg-buildpackage", "--build=binary", "--no-sign", cwd=clone)
+    names = sorted(path.name.split("_")[0] for path in tmp_path.glob("*.deb"))
+    assert [name for name in names if "dbgsym" not in name] == [
+        "ibresolved",
+        "libibresolve-dev",
+        "libibresolve1",
+    ]
+    run("lintian", "--allow-root", "--fail-on", "error", *tmp_path.glob("*.changes"))
+    for page in ("man1/resolve-cli.1", "man5/ibresolved.yaml.5", "man8/ibresolved.8"):
+        assert page in run("dpkg", "--contents", *tmp_path.glob("ibresolved_*.deb"))
+
+    machine(f"rm -rf {clone}; dpkg --install *.deb")
+    check_installation(machine, "/usr", tmp_path)
+    machine(f"dpkg --purge {' '.join(names)}; ! ls /usr/sbin/ibresolved")
+
+
+def test_meson_install(clone, machine, tmp_path):
+    # The only build that is not a unity build, so the one that finds a missing include.
+    options = ["-Dtests=false", "-Dwerror=true", "--buildtype=plain"]
+    run("meson", "setup", "build", *options, cwd=clone)
+    run("meson", "compile", "-C", "build", cwd=clone)
+    machine(f"meson install -C {clone}/build; ldconfig; rm -rf {clone}")
+    check_installation(machine, "/usr/local", tmp_path)
+
+
+def test_every_version_number_agrees():
+    version = re.search(r"version: '(.*)'", (REPOSITORY / "meson.build").read_text())[1]
+    spec = REPOSITORY / "rpm/ibresolved.spec"
+    assert run("rpmspec", "-q", "--srpm", "--qf", "%{version}", spec) == version
+    assert run("dpkg-parsechangelog", "-S", "Version", cwd=REPOSITORY).strip() == version

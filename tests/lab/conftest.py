@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: MIT
+"""Fixtures for tests on the simulated fabric."""
+
+import contextlib
+
+import pytest
+
+from lab.rig import Lab, Unavailable
+from lab.rig.paths import DAEMON
+
+OPEN_LABS = []
+
+
+@contextlib.contextmanager
+def open_lab(*args, **options):
+    with Lab(*args, **options) as lab:
+        OPEN_LABS.append(lab)
+        try:
+            yield lab
+        finally:
+            OPEN_LABS.remove(lab)
+
+
+@pytest.fixture(scope="session")
+def shared_lab():
+    """64 nodes for the whole run. Leave its fabric as it is, and stop the daemons you start."""
+    with open_lab(64) as lab:
+        yield lab
+
+
+@pytest.fixture
+def new_lab():
+    """Starts labs for this test alone. Takes Lab's arguments."""
+    with contextlib.ExitStack() as labs:
+        yield lambda *args, **options: labs.enter_context(open_lab(*args, **options))
+
+
+@pytest.fixture
+def lab(new_lab):
+    """Eight nodes for this test alone, two on each leaf."""
+    return new_lab()
+
+
+@pytest.fixture(scope="session")
+def sanitized():
+    """Whether the daemon is built with ASan, whose memory is not the product's."""
+    return b"__asan_init" in DAEMON.read_bytes()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Skip what the machine does not allow, and show the labs' logs when a test fails."""
+    report = (yield).get_result()
+    if call.excinfo and call.excinfo.errisinstance(Unavailable):
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), item.location[1] + 1, f"Skipped: {call.excinfo.value}")
+    elif report.failed:
+        for lab in OPEN_LABS:
+            for name, text in lab.logs().items():
+                report.sections.append((f"{lab.folder.name}/{name}", text))

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+// Counts the traffic between each node and the SA, and disturbs it on request.
+#pragma once
+
+#include "ports.hpp"
+
+#include <optional>
+#include <random>
+
+namespace lab {
+
+enum class Leg { query, reply, report };
+
+struct Fault {
+    enum class Action { drop, delay, duplicate, refuse, truncate };
+
+    Action action = Action::drop;
+    Leg leg = Leg::query;
+    unsigned amount = 0; // milliseconds, copies, MAD status or bytes of data, by action
+
+    // Which MADs it applies to. A reply is judged by its query.
+    const Port* port = nullptr;
+    std::optional<unsigned> method, attribute;
+    std::set<Gid> dgids;
+    std::set<unsigned> dlids;
+    double probability = 1;
+    std::optional<std::uint64_t> limit;
+
+    std::uint64_t hits = 0;
+};
+
+struct Traffic {
+    std::map<std::pair<unsigned, unsigned>, std::uint64_t> mads; // by method and attribute
+    unsigned outstanding = 0, most_outstanding = 0;
+};
+
+class SaTap {
+public:
+    using Sink = std::function<void(Packet)>;
+
+    explicit SaTap(Loop& loop) : loop_(loop) {}
+
+    // Hands the packet to `onward`, unless a fault intervenes. A refusal goes to `back`.
+    void pass(Leg leg, const Port& port, View query, Packet packet, const Sink& onward,
+              const Sink& back = {});
+    void count(const Port& port, View mad);
+    void query_began(const Port& port);
+    void query_ended(const Port& port) { --traffic[&port].outstanding; }
+    void reset_counts();
+
+    std::map<unsigned, Fault> faults;
+    std::map<const Port*, Traffic> traffic;
+
+private:
+    bool strikes(const Fault& fault, Leg leg, const Port& port, View query);
+
+    Loop& loop_;
+    std::mt19937 random_{1};
+};
+
+} // namespace lab

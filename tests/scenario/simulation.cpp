@@ -1,0 +1,392 @@
+// SPDX-License-Identifier: MIT
+// Random requests, changes and faults against the real core, judged by the Oracle.
+// Usage: simulation [SEED [EVENTS]]. A failure prints the command that repeats it.
+#include "oracle.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace ibr::scenario {
+namespace {
+
+constexpr uint64_t events_per_run = 5'000;
+constexpr size_t node_count = 48;
+constexpr size_t large_subnet = 1'032; // as far as the switches tell; its tables await their turn
+constexpr size_t listed_nodes = 8;     // in the hosts file
+
+using Tally = std::map<std::string_view, uint64_t>;
+
+// One daemon's life, under a policy of its own.
+class Run {
+public:
+    Run(uint64_t seed, Tally& tally)
+        : random_(seed), tally_(tally),
+          world_(Subnet(node_count, one_of({0, 0, 2})), random_policy(), seed), oracle_(world_)
+    {
+        oracle_.compares_queries = policy().paths.capacity == PathPolicy{}.capacity;
+        world_.on_query = [this](const SaSend& send) { carry(send); };
+        world_.on_outcome = [this](const Request& r, const Outcome& o) { judge(r, o); };
+        if (one_in(4))
+            world_.subnet.highest_lid =
+                Lid{static_cast<uint16_t>(large_subnet << world_.subnet.lmc)};
+        std::vector<Host> hosts;
+        for (size_t node = 1; node < listed_nodes; ++node)
+            hosts.push_back({ip_of(node), gid_of(node)});
+        world_.core.set_hosts(hosts);
+    }
+
+    void event()
+    {
+        const size_t choice = below(1000);
+        if (choice < 600)
+            last_ticket_ = world_.ask(random_request());
+        else if (choice < 610)
+            burst();
+        else if (choice < 630)
+            world_.cancel(last_ticket_ - below(4));
+        else if (choice < 680)
+            change_subnet();
+        else if (choice < 690)
+            weather_ = one_of({Weather::fine, Weather::fine, Weather::rough, Weather::outage});
+        else if (choice < 692)
+            reconfigure();
+        else
+            world_.run_for(span_up_to(one_of<Duration>({1ms, 1ms, 1ms, 50ms, 50ms, 1s, 10s})));
+        world_.turn();
+        answer_solicitations();
+        check_copies();
+    }
+
+    // However bad it was, a healthy SA must bring everything back.
+    void finish()
+    {
+        weather_ = Weather::fine;
+        if (!std::exchange(world_.subnet.active, true))
+            signal_port();
+        world_.run_for(60s);
+        const SaScheduler& scheduler = world_.port().scheduler();
+        ensure(scheduler.health() != SaHealth::down, "the SA's return went unnoticed");
+        ensure(scheduler.queued() == 0 && world_.port().paths().cache().lookups().empty() &&
+                   world_.core.addresses().cache().lookups().empty() &&
+                   world_.core.requests().prefetches() == 0,
+               "work is left over");
+        world_.core.close();
+        world_.run_for(10s);
+        ensure(world_.core.is_closed(), "the core does not close");
+        tally_["tables"] += world_.queries<sa::GetPathTable>();
+    }
+
+private:
+    enum class Weather : uint8_t { fine, rough, outage };
+
+    // What the shared table would hold.
+    struct Copy {
+        PathQuery query;
+        Outcome outcome;
+    };
+
+    size_t below(size_t bound) { return random_() % bound; }
+    bool one_in(size_t times) { return below(times) == 0; }
+    Duration span_up_to(Duration most) { return 1us + most * (1 + below(1000)) / 1000; }
+    [[nodiscard]] const Policy& policy() const { return world_.core.policy(); }
+
+    template <typename Value>
+    Value one_of(std::initializer_list<Value> values)
+    {
+        return values.begin()[below(values.size())];
+    }
+
+    // Most of what happens is about a few nodes, so that events meet.
+    size_t random_node() { return 1 + below(one_in(4) ? node_count - 1 : 3); }
+
+    Policy random_policy()
+    {
+        Policy chosen;
+        chosen.paths.max_age = one_of<Duration>({5s, 30s, 10min});
+        chosen.paths.serve_stale = one_of<Duration>({0s, 20s, 5min});
+        chosen.paths.capacity = one_of<size_t>({24, chosen.paths.capacity, chosen.paths.capacity});
+        chosen.sa.max_window = one_of({1U, 2U, 16U, 16U});
+        chosen.sa.retries = one_of({0U, 2U, 2U});
+        return chosen;
+    }
+
+    void reconfigure()
+    {
+        Policy next = random_policy();
+        next.paths.capacity = policy().paths.capacity;
+        world_.core.configure(next, {}, "");
+    }
+
+    Request random_request()
+    {
+        using Mode = Request::Mode;
+        const size_t node = one_in(30) ? node_count + below(4) : random_node();
+        Request request = path_to(node);
+        request.mode = one_of({Mode::normal, Mode::normal, Mode::nodelay, Mode::query_sa});
+        request.owner = Owner{1 + below(4)};
+        request.trace = one_in(50);
+        if (one_in(10))
+            request.timeout = span_up_to(1s);
+
+        PathQuery& hint = request.hint;
+        const uint8_t lmc = world_.subnet.lmc;
+        if (const size_t form = below(16); form == 0) {
+            hint.dgid = alias_of(node);
+        } else if (form == 1) {
+            hint.dgid.prefix = other_subnet;
+        } else if (form < 4) {
+            hint.dgid = {};
+            hint.dlid = Lid{static_cast<uint16_t>(((node + 1) << lmc) + below(1U << lmc))};
+        } else if (form < 7) {
+            hint.dgid = {};
+            request.destination = ip_of(node);
+        }
+        while (one_in(3))
+            constrain(hint);
+        return request;
+    }
+
+    void constrain(PathQuery& hint)
+    {
+        const Subnet& subnet = world_.subnet;
+        switch (below(9)) {
+        case 0:
+            hint.pkey = one_of({default_pkey, storage_pkey, Pkey{storage_pkey.partition()}});
+            break;
+        case 1:
+            hint.service_id = 1 + below(2);
+            break;
+        case 2:
+            hint.qos_class = static_cast<uint16_t>(below(2));
+            hint.has_qos_class = true;
+            break;
+        case 3:
+            hint.traffic_class = 8;
+            break;
+        case 4:
+            hint.sl = 1;
+            break;
+        case 5:
+            hint.mtu = with_selector(static_cast<Selector>(below(4)), 4);
+            break;
+        case 6:
+            hint.rate = with_selector(static_cast<Selector>(below(4)), 7);
+            break;
+        case 7:
+            hint.slid =
+                Lid{static_cast<uint16_t>(raw(subnet.nodes[0].lid) + below(1U << subnet.lmc))};
+            break;
+        default:
+            hint.sgid = alias_of(0);
+            hint.reversible = one_in(2);
+        }
+    }
+
+    void burst()
+    {
+        const Request model = random_request();
+        const size_t end = one_in(4) ? large_subnet / 7 : node_count;
+        for (size_t node = 1; node < end; ++node) {
+            Request request = model;
+            request.destination.reset();
+            request.hint.dlid = {};
+            request.hint.dgid = gid_of(node);
+            world_.submit(request);
+        }
+    }
+
+    void signal_port()
+    {
+        oracle_.note_change();
+        oracle_.void_all();
+        world_.port_event();
+    }
+
+    void change_subnet()
+    {
+        Subnet& subnet = world_.subnet;
+        const size_t index = random_node();
+        Subnet::Node& node = subnet.nodes[index];
+        const size_t choice = below(24);
+        if (choice < 3 || !subnet.active) {
+            subnet.active = !one_in(8);
+            subnet.nodes[0].in_storage = !one_in(4);
+            subnet.nodes[0].is_full_member = one_in(2);
+            subnet.move(one_in(2) ? 0 : index);
+            subnet.qos = one_in(2);
+            signal_port();
+            return;
+        }
+        if (choice < 11)
+            subnet.move(index);
+        else if (choice < 15)
+            node.present = !one_in(3);
+        else if (choice < 17)
+            node.mtu = one_of<uint8_t>({4, 5});
+        else if (choice < 19)
+            node = {node.lid, node.present, node.mtu, !one_in(3), one_in(2)};
+        else if (choice < 20)
+            subnet.sl_by_service[1] = subnet.sl_by_class[0] = one_of<uint8_t>({1, 2, 3});
+        else if (choice < 21)
+            subnet.default_sl = one_of<uint8_t>({0, 1});
+        else if (choice < 22)
+            subnet.qos = !subnet.qos;
+        else
+            subnet.table_limit = one_of<size_t>({3, SIZE_MAX});
+        oracle_.note_change();
+
+        if (one_in(2))
+            return;
+        world_.after(span_up_to(5ms), [this, index] {
+            oracle_.void_port(gid_of(index).guid);
+            if (one_in(4))
+                world_.core.flush(std::nullopt, gid_of(index));
+            else
+                world_.core.on_notices(our_port, {gid_of(index).guid});
+        });
+    }
+
+    // Both ways take time, so the SA reads its queries in any order.
+    void carry(const SaSend& send)
+    {
+        const bool is_rough = weather_ == Weather::rough;
+        if (weather_ == Weather::outage || one_in(is_rough ? 6 : 200))
+            return;
+        const Duration longest = is_rough ? one_of<Duration>({1ms, 100ms, 2s}) : 2ms;
+        const Time given_up = world_.now() + send.timeout;
+        world_.after(span_up_to(longest), [=, this] {
+            const sa::Reply reply = is_rough && one_in(6) ? sa::Reply{send.tid, sa::Status::busy}
+                                                          : world_.subnet.answer(send);
+            const auto deliver = [=, this, version = oracle_.version()] {
+                if (world_.now() < given_up) {
+                    last_heard_ = std::max(last_heard_, given_up - send.timeout);
+                    tell_oracle(send.query, reply, version);
+                }
+                world_.core.on_sa_reply(our_port, reply);
+            };
+            const Duration delay = span_up_to(longest);
+            world_.after(delay, deliver);
+            if (one_in(10))
+                world_.after(delay + span_up_to(5s),
+                             [=, this] { world_.core.on_sa_reply(our_port, reply); });
+        });
+    }
+
+    void tell_oracle(const sa::Query& query, const sa::Reply& reply, Oracle::Version version)
+    {
+        const auto* rows = std::get_if<std::vector<Path>>(&reply.body);
+        const auto* get = std::get_if<sa::GetPath>(&query);
+        if (get && reply.status != sa::Status::busy)
+            oracle_.heard(get->query, rows ? std::optional{rows->front()} : std::nullopt, version);
+    }
+
+    void answer_solicitations()
+    {
+        for (const Solicitation& wanted : std::exchange(world_.rest, {}).solicitations) {
+            const auto node = static_cast<uint8_t>(wanted.address.bytes().back());
+            if (node < node_count && !one_in(4))
+                world_.core.on_neighbour(wanted.interface, wanted.address, gid_of(node),
+                                         world_.now());
+        }
+        world_.turn();
+    }
+
+    // What the client would ask the SA without us.
+    [[nodiscard]] PathQuery own_query(const Request& request) const
+    {
+        const PortInfo port = world_.subnet.port_info();
+        PathQuery query = request.hint;
+        if (request.destination)
+            query.dgid = gid_of(static_cast<uint8_t>(request.destination->bytes().back()));
+        query.sgid = query.sgid ? query.sgid : gid_of(0);
+        query.pkey = query.pkey ? port.find_pkey(query.pkey).value() : default_pkey;
+        query.reversible = true;
+        return query;
+    }
+
+    void judge(const Request& request, const Outcome& outcome)
+    {
+        ++tally_[outcome.stale ? "stale" : to_string(outcome.cause)];
+        const PathPolicy& paths = policy().paths;
+        const Time made = world_.now() - outcome.elapsed;
+        const bool is_query_sa = request.mode == Request::Mode::query_sa;
+        const auto since = [&](Duration age) {
+            return is_query_sa ? made : std::min(made, world_.now() - age);
+        };
+        if (outcome.cause == Cause::no_path)
+            oracle_.check_absence(own_query(request),
+                                  since(paths.failure_age + policy().sa.timeout));
+        if (!outcome)
+            return;
+
+        ensure(world_.subnet.active, "wrong path: the port is down");
+        const PathQuery query = own_query(request);
+        oracle_.check_path(query, outcome.path,
+                           since(paths.max_age + (outcome.stale ? paths.serve_stale : 0s)));
+        if (outcome.stale)
+            ensure(world_.now() - last_heard_ > policy().sa.timeout / 2 &&
+                       outcome.good_until <= world_.now(),
+                   "wrong path: stale while the SA answers, or fit to be repeated");
+        else if (!is_query_sa)
+            copies_.at(below(copies_.size())) = {query, outcome};
+    }
+
+    void check_copies()
+    {
+        for (const auto& [query, outcome] : copies_) {
+            if (outcome.revision != world_.core.revision() || world_.now() >= outcome.good_until)
+                continue;
+            ++tally_["repeated"];
+            oracle_.check_path(query, outcome.path, world_.now() - policy().paths.max_age);
+        }
+    }
+
+    std::mt19937_64 random_;
+    Tally& tally_;
+    World world_;
+    Oracle oracle_;
+    Weather weather_ = Weather::fine;
+    Time last_heard_ = start_time; // when the latest query to be answered was sent
+    World::Ticket last_ticket_ = 0;
+    std::array<Copy, 8> copies_;
+};
+
+bool parse(std::string_view text, uint64_t& number)
+{
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    return error == std::errc{} && end == text.end();
+}
+
+} // namespace
+} // namespace ibr::scenario
+
+int main(int argc, char** argv)
+{
+    using namespace ibr::scenario;
+    uint64_t seed = 1;
+    uint64_t events = 25'000;
+    if (argc > 3 || (argc > 1 && !parse(argv[1], seed)) || (argc > 2 && !parse(argv[2], events))) {
+        fmt::print(stderr, "usage: simulation [SEED [EVENTS]]\n");
+        return 2;
+    }
+
+    Tally tally;
+    for (uint64_t done = 0; done < events; ++seed) {
+        uint64_t event = 0;
+        try {
+            Run run(seed, tally);
+            for (; event < events_per_run && done < events; ++event, ++done)
+                run.event();
+            run.finish();
+        } catch (const std::exception& error) {
+            fmt::print(stderr, "{}\nto repeat: {} {} {}\n", error.what(), argv[0], seed,
+                       std::min(event + 1, events_per_run));
+            return 1;
+        }
+    }
+    fmt::print("{} events\n", events);
+    for (const auto& [what, count] : tally)
+        fmt::print("{:>12} {}\n", count, what);
+    return 0;
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "catch.hpp"
+#include "world.hpp"
+
+namespace ibr::scenario {
+
+template <typename Edit>
+Policy policy_with(Edit edit)
+{
+    Policy policy;
+    edit(policy);
+    return policy;
+}
+
+inline Policy without_bulk()
+{
+    return policy_with([](Policy& policy) { policy.sa.bulk = false; });
+}
+
+inline Request path_to(size_t node, Path constraints)
+{
+    constraints.dgid = gid_of(node);
+    return {.hint = {constraints}, .owner = Owner::first_client};
+}
+
+inline Request in_mode(Request::Mode mode, Request request)
+{
+    request.mode = mode;
+    return request;
+}
+
+inline Request owned_by(Owner owner, Request request)
+{
+    request.owner = owner;
+    return request;
+}
+
+inline auto always(Fate fate)
+{
+    return [fate](const SaSend&) { return fate; };
+}
+
+// Asks for nodes 1 to `count` in one turn, and returns the number that get a path.
+inline size_t burst(World& world, size_t count)
+{
+    std::vector<World::Ticket> tickets;
+    for (size_t node = 1; node <= count; ++node)
+        tickets.push_back(world.submit(path_to(node)));
+    world.turn();
+    size_t answered = 0;
+    for (const World::Ticket ticket : tickets)
+        answered += world.await(ticket) ? 1 : 0;
+    return answered;
+}
+
+// Silences the SA until the core has noticed.
+inline void lose_sa(World& world)
+{
+    world.fate = always({.lost = true});
+    world.resolve(in_mode(Request::Mode::query_sa, path_to(0)));
+    REQUIRE(world.port().scheduler().health() == SaHealth::down);
+}
+
+} // namespace ibr::scenario
