@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from lab.rig import Method, PathRecord
-from lab.rig.cli import ask, cli, query
+from lab.rig.cli import ask, cli, query, status_now
 
 QOS = "qos-ulps\ndefault : 0\nany, service-id 0x1234 : 3\nend-qos-ulps"
 TWO_PARTITIONS = "Default=0x7fff : ALL=full ;\nStorage=0x1 : ALL=full ;"
@@ -159,7 +159,7 @@ def test_warm_outlasts_an_sa_that_answers_few_hosts_by_their_deadline(shared_lab
     config = {"server": {"timeout": "1s"}, "sa": {"bulk": False, "max_window": 2}}
     with shared_lab.daemon(3, config) as daemon, shared_lab.sa.delay(0.05):
         assert ask(daemon, "warm", "node[1-64]")["resolved"] == 64
-        assert ask(daemon, "status")["requests"]["outcomes"]["deadline"] > 0
+        assert status_now(daemon)["requests"]["outcomes"]["deadline"] > 0
 
 
 def test_warm_names_the_failures(daemon):

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from lab.rig import Method, Status, wait_until
-from lab.rig.cli import ask, cli, query
+from lab.rig.cli import ask, cli, query, status_now
 
 TWO_PARTITIONS = "Default=0x7fff : ALL=full ;\nStorage=0x1 : ALL=full ;"
 QUICK_SA = {"sa": {"timeout": "500ms"}}
@@ -16,10 +16,6 @@ QUICK_SA = {"sa": {"timeout": "500ms"}}
 
 def cached(daemon, *words):
     return {entry["path"]["dgid"]: entry for entry in ask(daemon, "cache", *words)["paths"]}
-
-
-def status_now(daemon, *words):
-    return json.loads(daemon.run(["resolve-cli", "-j", "status", *words], check=False).stdout)
 
 
 def samples(text):
@@ -73,6 +69,18 @@ def test_status_finds_a_dead_sm_that_no_lookup_has_met(lab):
     waiting = daemon.popen(["resolve-cli", "status", "--wait", "-q"])
     lab.restart_opensm()
     assert waiting.wait() == 0
+
+
+def test_status_reports_a_stalled_sa_that_the_daemon_still_waits_for(lab):
+    daemon = lab.daemon(2, {"sa": {"timeout": "60s", "retries": 20}})
+    cli(daemon, "status", "--wait")
+    with lab.opensm.frozen():
+        status = wait_until(
+            lambda: not (now := status_now(daemon))["healthy"] and now, "ill health"
+        )
+    assert status["problems"] == [f"ibsim0:1: the SA at LID {lab.node(1).lid} does not answer"]
+    assert status["ports"][0]["sa"]["state"] == "unknown"
+    cli(daemon, "status", "--wait")
 
 
 def test_status_waits_for_the_daemon_and_its_port(lab):

@@ -10,7 +10,7 @@ import socket
 import pytest
 
 from lab.rig import BUILD, wait_until
-from lab.rig.cli import ask, cli, query
+from lab.rig.cli import ask, cli, query, requests_waiting
 from lab.rig.waiting import PATIENCE
 
 NOBODY = 65534
@@ -161,10 +161,8 @@ def test_leaving_cancels_a_verify_and_only_one_runs(lab):
         first = start(daemon, "verify")
         assert next(first)["item"]["type"] == "progress"
         assert ask(daemon, "verify", status=3)["error"]["code"] == "busy"
-
-        def waiting():
-            return ask(daemon, "status")["requests"]["waiting"]
-
-        assert waiting() == 6
+        assert requests_waiting(daemon) == 6
         first.close()
-        wait_until(lambda: waiting() == 0, "its requests to be cancelled", timeout=15)
+        wait_until(
+            lambda: requests_waiting(daemon) == 0, "its requests to be cancelled", timeout=15
+        )

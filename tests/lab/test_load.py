@@ -11,7 +11,7 @@ import pytest
 
 from lab.rig import AcmStatus, wait_until
 from lab.rig.acm import NODELAY, request
-from lab.rig.cli import ask
+from lab.rig.cli import requests_waiting
 
 NOBODY = 65534
 PATIENT = {"server": {"timeout": "60s"}}
@@ -114,15 +114,12 @@ def test_greedy_clients_together_get_one_request_at_a_time_and_lose_none(lab, ma
     assert stock.path("node5")
     burst = b"".join(request(dgid=lab.node(6).gid, tid=tid) for tid in range(1000))
 
-    def waiting():
-        return ask(daemon, "status")["requests"]["waiting"]
-
     with lab.opensm.frozen():
         for client in greedy:
             client.send(burst)
-        wait_until(lambda: waiting() >= 16_384, "the limit to be reached")
+        wait_until(lambda: requests_waiting(daemon) >= 16_384, "the limit to be reached")
         assert stock.path("node5")
-        assert waiting() <= 16_384 + len(greedy)
+        assert requests_waiting(daemon) <= 16_384 + len(greedy)
     expected = lab.path(2, 6)
     for client in greedy:
         replies = [client.receive() for _ in range(1000)]

@@ -26,3 +26,14 @@ def query(place: Shell, *words: str | Path, **options: Any) -> Any:
     """The result for one destination."""
     (result,) = ask(place, "query", *words, **options)["results"]
     return result
+
+
+def status_now(place: Shell, *words: str) -> Any:
+    """The status, healthy or not: a stalled SA turns the node unhealthy at no set moment."""
+    done = place.run(["resolve-cli", "--json", "status", *words], check=False)
+    assert done.returncode in (0, 1), f"status {done.returncode}:\n{done.stdout}{done.stderr}"
+    return json.loads(done.stdout)
+
+
+def requests_waiting(place: Shell) -> int:
+    return int(status_now(place)["requests"]["waiting"])
