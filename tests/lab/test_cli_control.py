@@ -18,6 +18,10 @@ def cached(daemon, *words):
     return {entry["path"]["dgid"]: entry for entry in ask(daemon, "cache", *words)["paths"]}
 
 
+def status_once_unhealthy(daemon):
+    return wait_until(lambda: not (now := status_now(daemon))["healthy"] and now, "ill health")
+
+
 def samples(text):
     lines = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
     return {name: float(value) for name, value in lines}
@@ -59,7 +63,7 @@ def test_status_finds_a_dead_sm_that_no_lookup_has_met(lab):
     daemon = lab.daemon(2, QUICK_SA)
     cli(daemon, "status", "--wait")
     lab.opensm.kill()
-    status = wait_until(lambda: not (now := status_now(daemon))["healthy"] and now, "ill health")
+    status = status_once_unhealthy(daemon)
     assert status["ports"][0]["sa"]["state"] == "down"
     assert "does not answer" in cli(daemon, "status", status=1).stdout
     assert samples(cli(daemon, "metrics").stdout)['ibresolved_sa_up{port="ibsim0:1"}'] == 0
@@ -75,9 +79,7 @@ def test_status_reports_a_stalled_sa_that_the_daemon_still_waits_for(lab):
     daemon = lab.daemon(2, {"sa": {"timeout": "60s", "retries": 20}})
     cli(daemon, "status", "--wait")
     with lab.opensm.frozen():
-        status = wait_until(
-            lambda: not (now := status_now(daemon))["healthy"] and now, "ill health"
-        )
+        status = status_once_unhealthy(daemon)
     assert status["problems"] == [f"ibsim0:1: the SA at LID {lab.node(1).lid} does not answer"]
     assert status["ports"][0]["sa"]["state"] == "unknown"
     cli(daemon, "status", "--wait")

@@ -10,10 +10,11 @@ from .shell import Shell
 
 
 def cli(
-    place: Shell, *words: str | Path, status: int = 0, **options: Any
+    place: Shell, *words: str | Path, status: int | tuple[int, ...] = 0, **options: Any
 ) -> "subprocess.CompletedProcess[str]":
     done = place.run(["resolve-cli", *words], check=False, **options)
-    assert done.returncode == status, f"status {done.returncode}:\n{done.stdout}{done.stderr}"
+    allowed = (status,) if isinstance(status, int) else status
+    assert done.returncode in allowed, f"status {done.returncode}:\n{done.stdout}{done.stderr}"
     return done
 
 
@@ -30,9 +31,7 @@ def query(place: Shell, *words: str | Path, **options: Any) -> Any:
 
 def status_now(place: Shell, *words: str) -> Any:
     """The status, healthy or not: a stalled SA turns the node unhealthy at no set moment."""
-    done = place.run(["resolve-cli", "--json", "status", *words], check=False)
-    assert done.returncode in (0, 1), f"status {done.returncode}:\n{done.stdout}{done.stderr}"
-    return json.loads(done.stdout)
+    return ask(place, "status", *words, status=(0, 1))
 
 
 def requests_waiting(place: Shell) -> int:
