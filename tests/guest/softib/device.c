@@ -11,7 +11,7 @@ static int query_device(struct ib_device *dev, struct ib_device_attr *attr, stru
 	*attr = (struct ib_device_attr){
 		.sys_image_guid = dev->node_guid,
 		.device_cap_flags = IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID |
-				    IB_DEVICE_RC_RNR_NAK_GEN,
+				    IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_MEM_MGT_EXTENSIONS,
 		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
 		.max_qp = 1024,
 		.max_qp_wr = SIB_MAX_WR,
@@ -21,12 +21,16 @@ static int query_device(struct ib_device *dev, struct ib_device_attr *attr, stru
 		.max_qp_rd_atom = SIB_MAX_READS,
 		.max_qp_init_rd_atom = SIB_MAX_READS,
 		.max_res_rd_atom = 1024 * SIB_MAX_READS,
+		.max_srq = 1024,
+		.max_srq_wr = SIB_MAX_WR,
+		.max_srq_sge = SIB_MAX_SGE,
 		.max_cq = 1024,
 		.max_cqe = SIB_MAX_CQE,
 		.max_pd = 1024,
 		.max_ah = 1 << 16,
 		.max_mr = 1 << 16,
 		.max_mr_size = SZ_1G,
+		.max_fast_reg_page_list_len = SIB_MAX_FAST_PAGES,
 		.page_size_cap = PAGE_SIZE,
 		.max_mcast_grp = 1024,
 		.max_mcast_qp_attach = 1024,
@@ -69,8 +73,9 @@ static const struct ib_device_ops device_ops = {
 };
 
 static const struct ib_device_ops *const all_ops[] = {
-	&device_ops,   &sib_ah_ops,   &sib_cq_ops, &sib_mcast_ops, &sib_mr_ops,
-	&sib_port_ops, &sib_post_ops, &sib_qp_ops, &sib_ring_ops,  &sib_sma_ops,
+	&device_ops,   &sib_ah_ops,   &sib_cq_ops,   &sib_fastreg_ops, &sib_mcast_ops,
+	&sib_mr_ops,   &sib_port_ops, &sib_post_ops, &sib_qp_ops,      &sib_recv_ops,
+	&sib_ring_ops, &sib_sma_ops,  &sib_srq_ops,
 };
 
 /* 4X SDR, one data VL */

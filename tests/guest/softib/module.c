@@ -90,6 +90,7 @@ static int __init softib_init(void)
 			return err;
 		}
 	}
+	sib_add_tap();
 	return 0;
 }
 
@@ -104,6 +105,7 @@ static void __exit softib_exit(void)
 	kernel_param_unlock(THIS_MODULE);
 	flush_workqueue(ib_wq);
 	remove_hcas(2 * pairs);
+	sib_remove_tap();
 }
 
 module_init(softib_init);

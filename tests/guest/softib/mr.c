@@ -4,7 +4,32 @@
 
 #include "softib.h"
 
-static DEFINE_IDR(regions); /* by key; the local and the remote key are the same */
+/* The local and the remote key are the same.  Their low byte is the owner's to change. */
+#define KEY_SHIFT 8
+
+static DEFINE_IDR(regions); /* by the rest of the key */
+
+int sib_add_mr(struct sib_mr *mr)
+{
+	unsigned long flags;
+	int index;
+
+	spin_lock_irqsave(&sib_lock, flags);
+	index = idr_alloc_cyclic(&regions, mr, 1, BIT(32 - KEY_SHIFT), GFP_ATOMIC);
+	mr->key = (u32)index << KEY_SHIFT;
+	mr->ib.lkey = mr->key;
+	mr->ib.rkey = mr->key;
+	spin_unlock_irqrestore(&sib_lock, flags);
+	return min(index, 0);
+}
+
+/* Whatever the key's low byte, and whether or not the region is valid */
+struct sib_mr *sib_find_mr(struct ib_pd *pd, u32 key)
+{
+	struct sib_mr *mr = idr_find(&regions, key >> KEY_SHIFT);
+
+	return mr && mr->ib.pd == pd ? mr : NULL;
+}
 
 u64 sib_buffer_length(const struct sib_buffer *buf)
 {
@@ -18,9 +43,9 @@ u64 sib_buffer_length(const struct sib_buffer *buf)
 
 static bool sge_allows(struct ib_pd *pd, const struct ib_sge *sge, int access)
 {
-	struct sib_mr *mr = idr_find(&regions, sge->lkey);
+	struct sib_mr *mr = sib_find_mr(pd, sge->lkey);
 
-	return mr && mr->ib.pd == pd && (mr->access & access) == access &&
+	return mr && mr->valid && mr->key == sge->lkey && (mr->access & access) == access &&
 	       sge->addr >= mr->ib.iova && sge->length <= mr->ib.length &&
 	       sge->addr - mr->ib.iova <= mr->ib.length - sge->length;
 }
@@ -49,8 +74,8 @@ static void *locate(const struct sib_buffer *buf, u32 offset, u32 *length)
 	if (!buf->pd)
 		return (void *)sge->addr + offset;
 
-	mr = idr_find(&regions, sge->lkey);
-	position = ib_umem_offset(mr->umem) + (sge->addr - mr->ib.iova) + offset;
+	mr = sib_find_mr(buf->pd, sge->lkey);
+	position = mr->offset + (sge->addr - mr->ib.iova) + offset;
 	*length = min_t(u32, *length, PAGE_SIZE - offset_in_page(position));
 	return page_address(mr->pages[position >> PAGE_SHIFT]) + offset_in_page(position);
 }
@@ -86,9 +111,8 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 {
 	struct ib_umem *umem = ib_umem_get(pd->device, start, length, access);
 	struct sg_page_iter iter;
-	unsigned long flags;
 	struct sib_mr *mr;
-	int key = -ENOMEM;
+	int err = -ENOMEM;
 	size_t n = 0;
 
 	if (IS_ERR(umem))
@@ -97,26 +121,24 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 	if (!mr)
 		goto fail;
 	mr->umem = umem;
+	mr->valid = true;
 	mr->access = access;
+	mr->offset = ib_umem_offset(umem);
 	mr->ib.pd = pd;
 	mr->ib.iova = iova;
 	mr->ib.length = length;
 	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0)
 		mr->pages[n++] = sg_page_iter_page(&iter);
 
-	spin_lock_irqsave(&sib_lock, flags);
-	key = idr_alloc_cyclic(&regions, mr, 1, 0, GFP_ATOMIC);
-	spin_unlock_irqrestore(&sib_lock, flags);
-	if (key < 0)
+	err = sib_add_mr(mr);
+	if (err)
 		goto fail;
-	mr->ib.lkey = key;
-	mr->ib.rkey = key;
 	return &mr->ib;
 
 fail:
 	kvfree(mr);
 	ib_umem_release(umem);
-	return ERR_PTR(key);
+	return ERR_PTR(err);
 }
 
 static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
@@ -125,7 +147,7 @@ static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	unsigned long flags;
 
 	spin_lock_irqsave(&sib_lock, flags);
-	idr_remove(&regions, ibmr->lkey);
+	idr_remove(&regions, mr->key >> KEY_SHIFT);
 	spin_unlock_irqrestore(&sib_lock, flags);
 	ib_umem_release(mr->umem);
 	kvfree(mr);

@@ -33,7 +33,9 @@ static void reset(struct sib_qp *qp)
 {
 	qp->attr = (struct ib_qp_attr){ .qp_state = IB_QPS_RESET, .cap = qp->attr.cap };
 	qp->stall = SIB_FLOWING;
-	sib_ring_clear(qp->rq);
+	qp->left_srq = false;
+	if (qp->rq)
+		sib_ring_clear(qp->rq);
 	if (qp->sq)
 		sib_ring_clear(qp->sq);
 	sib_forget_completions(qp->ib.recv_cq, qp);
@@ -42,11 +44,11 @@ static void reset(struct sib_qp *qp)
 
 static bool supported(const struct ib_qp_init_attr *init, bool user)
 {
-	if (init->create_flags || init->srq || !init->send_cq || !init->recv_cq)
+	if (init->create_flags || !init->send_cq || !init->recv_cq)
 		return false;
 	if (init->qp_type == IB_QPT_SMI || init->qp_type == IB_QPT_GSI)
 		return !user;
-	return init->qp_type == IB_QPT_UD || (user && init->qp_type == IB_QPT_RC);
+	return init->qp_type == IB_QPT_UD || init->qp_type == IB_QPT_RC;
 }
 
 static bool within_limits(const struct ib_qp_cap *cap)
@@ -56,24 +58,34 @@ static bool within_limits(const struct ib_qp_cap *cap)
 	       cap->max_inline_data <= SIB_MAX_INLINE;
 }
 
+static size_t send_size(const struct sib_qp *qp)
+{
+	size_t sges = qp->attr.cap.max_send_sge * sizeof(struct ib_sge);
+
+	if (!qp->user)
+		return sizeof(struct sib_kernel_send) + sges;
+	return sizeof(struct rxe_send_wqe) + max_t(size_t, sges, qp->attr.cap.max_inline_data);
+}
+
 static int create_rings(struct sib_qp *qp, struct ib_udata *udata)
 {
 	const struct ib_qp_cap *cap = &qp->attr.cap;
-	size_t recv = sizeof(struct rxe_recv_wqe) + cap->max_recv_sge * sizeof(struct rxe_sge);
-	size_t send =
-		sizeof(struct rxe_send_wqe) +
-		max_t(size_t, cap->max_send_sge * sizeof(struct rxe_sge), cap->max_inline_data);
+	size_t recv = sib_recv_size(cap->max_recv_sge);
 	struct rxe_create_qp_resp resp = {};
 
-	qp->rq = sib_new_ring(cap->max_recv_wr, recv, udata, &resp.rq_mi);
-	if (!qp->rq)
-		return -ENOMEM;
-	if (!udata)
-		return 0;
-	if (udata->outlen < sizeof(resp))
+	if (udata && udata->outlen < sizeof(resp))
 		return -EINVAL;
-	qp->sq = sib_new_ring(cap->max_send_wr, send, udata, &resp.sq_mi);
-	return qp->sq ? ib_copy_to_udata(udata, &resp, sizeof(resp)) : -ENOMEM;
+	if (!qp->ib.srq) {
+		qp->rq = sib_new_ring(cap->max_recv_wr, recv, udata, &resp.rq_mi);
+		if (!qp->rq)
+			return -ENOMEM;
+	}
+	if (udata || qp->ib.qp_type == IB_QPT_RC) {
+		qp->sq = sib_new_ring(cap->max_send_wr, send_size(qp), udata, &resp.sq_mi);
+		if (!qp->sq)
+			return -ENOMEM;
+	}
+	return udata ? ib_copy_to_udata(udata, &resp, sizeof(resp)) : 0;
 }
 
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
@@ -88,6 +100,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	if (!within_limits(&init->cap))
 		return -EINVAL;
 	qp->attr.cap = init->cap;
+	qp->user = udata;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	timer_setup(&qp->retry, retry, 0);
 	err = create_rings(qp, udata);
@@ -175,6 +188,7 @@ static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	*init = (struct ib_qp_init_attr){
 		.send_cq = ibqp->send_cq,
 		.recv_cq = ibqp->recv_cq,
+		.srq = ibqp->srq,
 		.cap = attr->cap,
 		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,

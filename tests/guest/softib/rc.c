@@ -46,18 +46,31 @@ static void copy(const struct sib_buffer *to, const struct sib_buffer *from, u32
 	}
 }
 
+static bool is_send(enum ib_wr_opcode opcode)
+{
+	return opcode == IB_WR_SEND || opcode == IB_WR_SEND_WITH_IMM ||
+	       opcode == IB_WR_SEND_WITH_INV;
+}
+
 static struct ib_wc arrival(struct sib_qp *responder, const struct sib_send *send, u32 length)
 {
-	return (struct ib_wc){
+	struct ib_wc wc = {
 		.qp = &responder->ib,
 		.opcode = send->opcode == IB_WR_RDMA_WRITE_WITH_IMM ? IB_WC_RECV_RDMA_WITH_IMM :
 								      IB_WC_RECV,
 		.byte_len = length,
-		.ex.imm_data = send->imm_data,
-		.wc_flags = send->opcode == IB_WR_SEND ? 0 : IB_WC_WITH_IMM,
 		.src_qp = responder->attr.dest_qp_num,
 		.slid = rdma_ah_get_dlid(&responder->attr.ah_attr),
 	};
+
+	if (send->opcode == IB_WR_SEND_WITH_INV) {
+		wc.wc_flags = IB_WC_WITH_INVALIDATE;
+		wc.ex.invalidate_rkey = send->rkey;
+	} else if (send->opcode != IB_WR_SEND) {
+		wc.wc_flags = IB_WC_WITH_IMM;
+		wc.ex.imm_data = send->imm_data;
+	}
+	return wc;
 }
 
 /* Consumes a receive request: for the data of a SEND, or only to tell of an RDMA WRITE. */
@@ -75,6 +88,9 @@ static enum ib_wc_status respond_to_send(struct sib_qp *responder, const struct 
 		if (!wc.status)
 			copy(&recv.buf, &send->buf, length);
 	}
+	if (!wc.status && send->opcode == IB_WR_SEND_WITH_INV &&
+	    !sib_invalidate(responder->ib.pd, send->rkey))
+		wc.status = IB_WC_LOC_ACCESS_ERR;
 	sib_complete(responder->ib.recv_cq, &wc, send->flags & IB_SEND_SOLICITED);
 	if (!wc.status)
 		return IB_WC_SUCCESS;
@@ -107,7 +123,7 @@ enum ib_wc_status sib_rc_send(struct sib_qp *qp, const struct sib_send *send)
 	u64 length = sib_buffer_length(&send->buf);
 	enum ib_wc_status status;
 
-	if ((u32)send->opcode > IB_WR_RDMA_READ)
+	if ((u32)send->opcode > IB_WR_RDMA_READ && (qp->user || !is_send(send->opcode)))
 		return IB_WC_LOC_QP_OP_ERR;
 	if (length > SIB_MAX_MESSAGE)
 		return IB_WC_LOC_LEN_ERR;
@@ -119,7 +135,7 @@ enum ib_wc_status sib_rc_send(struct sib_qp *qp, const struct sib_send *send)
 	if (qp->attr.path_mtu != responder->attr.path_mtu &&
 	    length > ib_mtu_enum_to_int(min(qp->attr.path_mtu, responder->attr.path_mtu)))
 		status = IB_WC_REM_INV_REQ_ERR;
-	else if (send->opcode == IB_WR_SEND || send->opcode == IB_WR_SEND_WITH_IMM)
+	else if (is_send(send->opcode))
 		status = respond_to_send(responder, send, length);
 	else
 		status = respond_to_rdma(responder, send, length);

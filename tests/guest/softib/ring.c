@@ -106,6 +106,18 @@ void sib_ring_clear(struct sib_ring *ring)
 	WRITE_ONCE(ring->buf->consumer_index, load_index(ring, &ring->buf->producer_index));
 }
 
+static_assert(sizeof(struct rxe_sge) == sizeof(struct ib_sge));
+
+/* Scatter lists are copied out of a ring, so that user space cannot change them once checked. */
+struct sib_buffer sib_copy_sges(struct ib_pd *pd, struct rxe_dma_info *dma, u32 max,
+				struct ib_sge *sge)
+{
+	u32 n = min(READ_ONCE(dma->num_sge), max);
+
+	memcpy(sge, dma->sge, n * sizeof(*sge));
+	return (struct sib_buffer){ pd, sge, n };
+}
+
 const struct ib_device_ops sib_ring_ops = {
 	.mmap = map_ring,
 	.mmap_free = release,

@@ -3,9 +3,10 @@
  * softib: pairs of one-port InfiniBand adapters, cabled back to back, in software.
  * For tests only; load it only inside a throw-away guest.
  *
- * The kernel gets QP0, QP1 and UD.  User space gets UD and RC through the stock
- * rxe provider, whose queue layout this driver shares.  There are no packets in
- * flight: a message is copied to its receiver while the sender holds the lock.
+ * The kernel gets QP0, QP1, UD, RC and fast registration.  User space gets UD, RC
+ * and shared receive queues through the stock rxe provider, whose queue layout this
+ * driver shares.  There are no packets in flight: a message is copied to its
+ * receiver while the sender holds the lock.
  */
 #ifndef SOFTIB_H
 #define SOFTIB_H
@@ -28,6 +29,7 @@
 #define SIB_MAX_SGE 32
 #define SIB_MAX_INLINE (SIB_MAX_SGE * sizeof(struct ib_sge))
 #define SIB_MAX_READS 16
+#define SIB_MAX_FAST_PAGES 256
 
 struct sib_hca {
 	struct ib_device ib;
@@ -65,13 +67,19 @@ enum sib_stall {
 	SIB_RECEIVER_NOT_READY,
 };
 
+struct sib_srq {
+	struct ib_srq ib;
+	struct sib_ring *ring;
+	u32 max_sge;
+};
+
 struct sib_qp {
 	struct ib_qp ib;
 	struct list_head node;
 	struct ib_qp_attr attr;
-	struct sib_ring *rq;
-	struct sib_ring *sq; /* NULL for the kernel, whose sends never wait */
-	bool signal_all;
+	struct sib_ring *rq; /* NULL with a shared receive queue */
+	struct sib_ring *sq; /* NULL for the kernel's datagrams, which never wait */
+	bool user, signal_all, left_srq;
 	/* Why the first request in sq cannot go, and since when */
 	enum sib_stall stall;
 	unsigned long stalled_at;
@@ -86,8 +94,12 @@ struct sib_ah {
 
 struct sib_mr {
 	struct ib_mr ib;
-	struct ib_umem *umem;
+	struct ib_umem *umem; /* NULL for fast registration */
+	bool valid;
+	u32 key; /* the one in force: the owner changes ib.rkey ahead of a registration */
 	int access;
+	u32 offset; /* of the first byte in the first page */
+	u32 num_pages, max_pages; /* for fast registration */
 	struct page *pages[];
 };
 
@@ -132,7 +144,14 @@ struct sib_send {
 	u16 pkey_index;
 	/* RDMA */
 	u64 remote_addr;
-	u32 rkey;
+	u32 rkey; /* also the key to register or to invalidate */
+	int access; /* to register with */
+};
+
+/* An entry in the send ring of a kernel QP */
+struct sib_kernel_send {
+	struct sib_send send;
+	struct ib_sge sge[];
 };
 
 #define to_sib(type, p) container_of(p, struct sib_##type, ib)
@@ -143,6 +162,11 @@ extern spinlock_t sib_lock;
 static inline struct sib_hca *sib_hca_of(const struct sib_qp *qp)
 {
 	return to_sib(hca, qp->ib.device);
+}
+
+static inline size_t sib_recv_size(u32 max_sge)
+{
+	return sizeof(struct rxe_recv_wqe) + max_sge * sizeof(struct rxe_sge);
 }
 
 /* ah.c */
@@ -157,12 +181,19 @@ void sib_forget_completions(struct ib_cq *cq, struct sib_qp *qp);
 /* device.c; needs no lock */
 struct sib_hca *sib_new_hca(int index);
 
+/* fastreg.c */
+extern const struct ib_device_ops sib_fastreg_ops;
+bool sib_register(struct ib_pd *pd, u32 key, int access);
+bool sib_invalidate(struct ib_pd *pd, u32 key);
+
 /* mcast.c */
 extern const struct ib_device_ops sib_mcast_ops;
 int sib_leave_groups(struct sib_qp *qp, const union ib_gid *mgid);
 
 /* mr.c */
 extern const struct ib_device_ops sib_mr_ops;
+int sib_add_mr(struct sib_mr *mr); /* takes the lock */
+struct sib_mr *sib_find_mr(struct ib_pd *pd, u32 key);
 u64 sib_buffer_length(const struct sib_buffer *buf);
 bool sib_buffer_allows(const struct sib_buffer *buf, int access);
 void sib_buffer_read(const struct sib_buffer *buf, u32 offset, void *data, u32 length);
@@ -184,8 +215,6 @@ void sib_set_cable(struct sib_hca *h, bool plugged);
 
 /* post.c */
 extern const struct ib_device_ops sib_post_ops;
-bool sib_take_recv(struct sib_qp *qp, struct sib_recv *recv);
-enum ib_wc_status sib_check_recv(const struct sib_recv *recv, u32 length);
 void sib_run_queues(struct sib_qp *qp);
 
 /* qp.c */
@@ -197,6 +226,12 @@ void sib_fail_qp(struct sib_qp *qp);
 enum ib_wc_status sib_rc_send(struct sib_qp *qp, const struct sib_send *send);
 bool sib_rc_keeps_trying(struct sib_qp *qp, enum ib_wc_status status);
 
+/* recv.c */
+extern const struct ib_device_ops sib_recv_ops;
+bool sib_take_recv(struct sib_qp *qp, struct sib_recv *recv);
+enum ib_wc_status sib_check_recv(const struct sib_recv *recv, u32 length);
+void sib_flush_recvs(struct sib_qp *qp);
+
 /* ring.c; creating and freeing may sleep */
 extern const struct ib_device_ops sib_ring_ops;
 struct sib_ring *sib_new_ring(u32 slots, size_t slot_size, struct ib_udata *udata,
@@ -207,9 +242,20 @@ void sib_ring_pop(struct sib_ring *ring);
 void *sib_ring_vacancy(struct sib_ring *ring);
 void sib_ring_push(struct sib_ring *ring);
 void sib_ring_clear(struct sib_ring *ring);
+struct sib_buffer sib_copy_sges(struct ib_pd *pd, struct rxe_dma_info *dma, u32 max,
+				struct ib_sge *sge);
 
 /* sma.c */
 extern const struct ib_device_ops sib_sma_ops;
+
+/* srq.c */
+extern const struct ib_device_ops sib_srq_ops;
+void sib_leave_srq(struct sib_qp *qp);
+
+/* tap.c; adding and removing may sleep */
+void sib_add_tap(void);
+void sib_remove_tap(void);
+void sib_tap(struct sib_hca *h, const struct rdma_ah_attr *ah, __be16 pkey, const void *mad);
 
 /* ud.c */
 enum ib_wc_status sib_ud_send(struct sib_qp *qp, const struct sib_send *send);

@@ -129,6 +129,8 @@ enum ib_wc_status sib_ud_send(struct sib_qp *qp, const struct sib_send *send)
 		p.wc.wc_flags |= IB_WC_GRH;
 		p.grh = make_grh(h, rdma_ah_read_grh(send->ah), length);
 	}
+	if (qp->ib.qp_type == IB_QPT_GSI)
+		sib_tap(h, send->ah, p.pkey, p.payload);
 	transmit(h, &p);
 	return IB_WC_SUCCESS;
 }
