@@ -3,6 +3,7 @@
 Fixtures. A boot is shared by all tests of a run, and repeated only after the guest has died.
 
     guest, fabric                  no service manager
+    any_fabric                     the same, for a test that restores a layout of its own
     systemd_guest, systemd_fabric  systemd is process 1
 
 After each test its jobs are killed, with their output shown if it failed, and a complaint from
@@ -16,6 +17,12 @@ import pytest
 from guest.rig import Fabric, Guest
 
 LEFTOVERS = "rm -rf /run/ibacm* /run/ibresolved /etc/rdma"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--whole-matrix", action="store_true", help="run every program on every fabric"
+    )
 
 
 class Boot:
@@ -45,9 +52,12 @@ class Boot:
             self.close()
             raise
 
-    def fabric(self):
+    def any_fabric(self):
         self._fabric = self._fabric or Fabric(self.guest)
-        self._fabric.restore()
+        return self._fabric
+
+    def fabric(self):
+        self.any_fabric().restore()
         return self._fabric
 
 
@@ -69,6 +79,12 @@ def guest(boots):
 def fabric(boots, guest):
     """The fabric in its initial state, reset if an earlier test changed it."""
     return boots["plain"].fabric()
+
+
+@pytest.fixture
+def any_fabric(boots, guest):
+    """The fabric as the last test left it."""
+    return boots["plain"].any_fabric()
 
 
 @pytest.fixture

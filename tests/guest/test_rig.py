@@ -5,8 +5,8 @@ import socket
 
 import pytest
 
-from guest.rig import DEFAULT, SECOND, CommandFailed, GuestError
-from guest.rig import addrinfo, probe, wait_until
+from guest.rig import DEFAULT, SECOND, CommandFailed, GuestError, PathQuery, Tap, Traffic
+from guest.rig import addrinfo, probe, rping, wait_until
 
 NO_ANSWER = "transport retry counter exceeded"
 
@@ -46,6 +46,23 @@ def test_the_kernels_routes_equal_saquerys(fabric):
         assert lookup.paths == []
         assert (lookup.route.dlid, lookup.route.pkey) == (2, network.pkey)
         assert lookup.route == fabric.port.saquery(fabric.peer_port, network.pkey)
+
+
+def test_the_tap_tells_the_ports_apart_and_forgets(fabric):
+    near, far = (Tap(fabric.guest, port) for port in fabric.ports)
+    near.clear()
+    rping(fabric.guest, fabric.peer, SECOND.peer.ipv6)
+    request = near.read().requests[0]
+    assert (request.service_id, request.pkey) == (0x1060000 + 7174, SECOND.pkey)
+    assert (request.source_gid, request.source_address) == (fabric.port.gid, SECOND.local.ipv6)
+    query = PathQuery(request.service_id, fabric.peer_port.gid, SECOND.pkey)
+    assert query in near.read().path_queries
+    assert far.read().requests == []
+
+    near.clear()
+    assert near.read() == Traffic([], [])
+    fabric.path()  # which asks for a table
+    assert near.read().path_queries == [PathQuery(0, fabric.peer_port.gid, DEFAULT.pkey)]
 
 
 def test_rc_moves_data(fabric):

@@ -3,7 +3,7 @@
 
 from .acme import Counters, ask, counters, own_addresses
 from .addrinfo import AF_IB, Lookup, addrinfo
-from .fabric import DEFAULT, SECOND, Fabric, Network
+from .fabric import DEFAULT, SECOND, SECOND_RAIL, Fabric, Layout, Network
 from .guest import Guest
 from .ibacm import start_ibacm
 from .ibresolved import SHIM, start_ibresolved
@@ -12,6 +12,7 @@ from .opensm import OpenSM
 from .paths import BUILD, REPOSITORY, probe
 from .port import PathRecord, Port
 from .rxe import RXE_ADDRESS, rxe
+from .tap import ConnectRequest, PathQuery, Tap, Traffic
 from .transfers import rdma_client_and_server, rping
 from .vm import GuestError
 
@@ -22,20 +23,26 @@ __all__ = [
     "REPOSITORY",
     "RXE_ADDRESS",
     "SECOND",
+    "SECOND_RAIL",
     "SHIM",
     "CommandFailed",
+    "ConnectRequest",
     "Counters",
     "Fabric",
     "Guest",
     "GuestError",
     "Job",
+    "Layout",
     "Lookup",
     "Network",
     "Node",
     "OpenSM",
+    "PathQuery",
     "PathRecord",
     "Port",
     "Result",
+    "Tap",
+    "Traffic",
     "addrinfo",
     "ask",
     "counters",

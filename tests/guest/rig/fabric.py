@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .guest import Guest
 from .node import Node, wait_until
-from .opensm import OpenSM
+from .opensm import PARTITIONS, OpenSM
 from .port import PathRecord, Port
 
 
@@ -34,15 +34,28 @@ SECOND = Network(
     End("ib1.8012", "198.51.100.2", "2001:db8:12::2"),
 )
 NETWORKS = DEFAULT, SECOND
+SECOND_RAIL = Network(
+    0xFFFF, End("ib2", "203.0.113.1", "2001:db8:2::1"), End("ib3", "203.0.113.2", "2001:db8:2::2")
+)
 CABLE = "/sys/module/softib/parameters/cable"
 BONDS = "/sys/class/net/bonding_masters"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the subnet managers are told, and whether SECOND_RAIL is there."""
+
+    partitions: str = PARTITIONS
+    qos_policy: str = ""
+    second_rail: bool = False
 
 
 class Fabric:
     """
     `guest` has `port` (softib0, LID 1). `peer` is a Node with `peer_port` (softib1, LID 2) and
     the SM runs there, so that the queries of `guest` cross the cable.
-    With two pairs, `ports[2:]` and `sms[1]` are a second subnet; its ib2 and ib3 are left down.
+    With two pairs, `ports[2:]` and `sms[1]` are a second subnet; its ib2 and ib3 are left down,
+    unless the layout has a second rail.
     """
 
     def __init__(self, guest: Guest) -> None:
@@ -50,6 +63,7 @@ class Fabric:
         self.peer = guest.new_node("peer", keep=True)
         self.ports: list[Port] = []
         self.sms: list[OpenSM] = []
+        self._layout = Layout()
         self._pristine: object = None
         for node in self.guest, self.peer:
             # Not by put(): /proc/sys/net shows the namespace of whoever opens it.
@@ -80,6 +94,7 @@ class Fabric:
     def add_adapters(self, pairs: int = 1) -> None:
         """Loads the driver. The ports wait in INIT for sm.start(), and IPoIB for start_ipoib()."""
         self.guest.run(["insmod", "/rig/softib.ko", f"pairs={pairs}"])
+        self._layout = Layout()
         self.ports = [Port(self.guest, index) for index in range(2 * pairs)]
         self.sms = [
             OpenSM(self.guest, [self.ports[n + 1], self.ports[n]], [n + 2, n + 1])
@@ -87,12 +102,13 @@ class Fabric:
         ]
 
     def start_ipoib(self) -> None:
-        """Brings up DEFAULT and SECOND on both nodes."""
+        """Brings up DEFAULT, SECOND and any second rail on both nodes."""
+        peer = self.peer.namespace_pid
         self._ip(
             self.guest,
             f"link add ib0.8012 link ib0 type ipoib pkey {SECOND.pkey:#x}",
             f"link add ib1.8012 link ib1 type ipoib pkey {SECOND.pkey:#x}",
-            *(f"link set {n.peer.interface} netns {self.peer.namespace_pid}" for n in NETWORKS),
+            *(f"link set {n.peer.interface} netns {peer}" for n in self._networks()),
         )
         for node, ends in self._ends():
             self._ip(
@@ -104,15 +120,16 @@ class Fabric:
         self.wait_for_ipoib()
 
     def wait_for_ipoib(self) -> None:
-        """Waits until all four interfaces have joined their broadcast groups. Sends nothing."""
+        """Waits until all interfaces have joined their broadcast groups. Sends nothing."""
         for node, ends in self._ends():
             for end in ends:
                 state = f"/sys/class/net/{end.interface}/operstate"
                 wait_until(lambda: node.read(state) == "up", f"carrier on {end.interface}")
 
     def add_interface(self, node: Node, name: str, port: Port, pkey: int = 0xFFFF) -> None:
-        """Gives the node one more IPoIB interface, without an address, on either port."""
-        owner, parent = (self.guest, "ib0") if port is self.port else (self.peer, "ib1")
+        """Gives the node one more IPoIB interface, without an address, on any port."""
+        index = self.ports.index(port)
+        owner, parent = self.peer if index % 2 else self.guest, f"ib{index}"
         self._ip(
             owner,
             f"link add {name} link {parent} type ipoib pkey {pkey:#x}",
@@ -155,7 +172,7 @@ class Fabric:
         self.plug()
         self.wait_for_ipoib()
 
-    def reset(self, pairs: int = 1) -> None:
+    def reset(self, pairs: int = 1, layout: Layout = Layout()) -> None:
         """New adapters, a new SM and new interfaces."""
         self._pristine = None
         self.remove_adapters()
@@ -163,17 +180,19 @@ class Fabric:
             if node.exists(BONDS):
                 for bond in node.read(BONDS).split():
                     node.put(BONDS, f"-{bond}")
-        self.add_adapters(pairs)
+        self.add_adapters(2 if layout.second_rail else pairs)
+        self._layout = layout
         for sm in self.sms:
+            sm.partitions, sm.qos_policy = layout.partitions, layout.qos_policy
             sm.start()
         self.start_ipoib()
         if pairs == 1:
             self._pristine = self._fingerprint()
 
-    def restore(self) -> None:
-        """Resets the fabric unless it is still as reset() left it."""
-        if not self._pristine or self._pristine != self._fingerprint():
-            self.reset()
+    def restore(self, layout: Layout = Layout()) -> None:
+        """Resets the fabric unless it has this layout and is still as reset() left it."""
+        if layout != self._layout or not self._pristine or self._pristine != self._fingerprint():
+            self.reset(layout=layout)
 
     def _fingerprint(self) -> object:
         if not self.sm.pid or not self.guest.exists(CABLE):
@@ -188,10 +207,13 @@ class Fabric:
         ]
         return sm, ports, lasting
 
+    def _networks(self) -> list[Network]:
+        return [*NETWORKS, SECOND_RAIL] if self._layout.second_rail else [*NETWORKS]
+
     def _ends(self) -> list[tuple[Node, list[End]]]:
         return [
-            (self.guest, [network.local for network in NETWORKS]),
-            (self.peer, [network.peer for network in NETWORKS]),
+            (self.guest, [network.local for network in self._networks()]),
+            (self.peer, [network.peer for network in self._networks()]),
         ]
 
     @staticmethod

@@ -12,8 +12,9 @@ MODULES = ["ib_umad", "ib_uverbs", "rdma_ucm", "ib_ipoib"]
 COMPLAINT = re.compile(
     r"WARNING:|BUG:|kernel BUG|Oops|Call Trace:|Kernel panic|blocked for more than|detected stall"
 )
-NEW_NODE = """
-mount -t sysfs sys /sys && mount -t tmpfs -o mode=755 run /run &&
+OWN_RUN = "mount -t tmpfs -o mode=755 run /run &&"
+NEW_NAMESPACES = """
+mount -t sysfs sys /sys &&
 echo "$0" >/proc/sys/kernel/hostname && ip link set lo up && echo ready && exec sleep infinity
 """
 
@@ -42,7 +43,14 @@ class Guest(Node):
 
     def new_node(self, name: str, keep: bool = False) -> Node:
         """Another machine, as far as programs can tell: its own network, /run and host name."""
-        holder = self.spawn(["unshare", "-m", "-n", "-u", "sh", "-c", NEW_NODE, name], keep=keep)
+        return self._unshare(name, OWN_RUN + NEW_NAMESPACES, keep)
+
+    def new_container(self, name: str) -> Node:
+        """Like a node, but it sees our /run, and so the daemon's sockets and port files."""
+        return self._unshare(name, NEW_NAMESPACES, keep=False)
+
+    def _unshare(self, name: str, script: str, keep: bool) -> Node:
+        holder = self.spawn(["unshare", "-m", "-n", "-u", "sh", "-c", script, name], keep=keep)
         holder.wait_for_output("ready")
         return Node(self._vm, self._jobs, holder.pid)
 

@@ -20,6 +20,7 @@ class OpenSM:
         self._job: Job | None = None
         self.lids = {port.guid: lid for port, lid in zip(ports, lids)}
         self.partitions = PARTITIONS
+        self.qos_policy = ""  # any text turns QoS on
         self.options: list[str] = []
 
     @property
@@ -44,6 +45,8 @@ class OpenSM:
         self._node.put(f"{folder}/partitions", self.partitions)
         lids = (f"{guid:#018x} {lid:#06x} {lid:#06x}\n\n" for guid, lid in self.lids.items())
         self._node.put(f"{folder}/guid2lid", "".join(lids))
+        self._node.put(f"{folder}/qos", self.qos_policy)
+        qos = ["--qos", "--qos_policy_file", f"{folder}/qos"] if self.qos_policy else []
         self._job = self._node.spawn(
             [
                 *(
@@ -54,7 +57,7 @@ class OpenSM:
                     f"{folder}/partitions",
                 ),
                 *("--log_file", f"{folder}/log", "-d2"),  # which flushes each line
-                *("--timeout", "2000", "--sweep", "0", *self.options),
+                *("--timeout", "2000", "--sweep", "0", *qos, *self.options),
             ],
             env={"OSM_CACHE_DIR": folder, "OSM_TMP_DIR": folder},
             keep=True,
