@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // libibresolve-preload.so: takes the place of librdmacm's rdma_getaddrinfo() in any program.
-#include "handle.hpp"
+#include "addrinfo.hpp"
 
 #include <cerrno>
 #include <dlfcn.h>
@@ -9,15 +9,22 @@
 
 namespace {
 
+using ibr::client::AddrInfo;
+
+struct Shim {
+    ibr::client::Client client;
+    AddrInfo addrinfo{client, AddrInfo::Program::unmodified};
+};
+
 // Never destroyed: other threads may be looking up while the program exits.
-alignas(ibresolve) uint8_t storage[sizeof(ibresolve)];
-ibresolve* handle = nullptr;
+alignas(Shim) uint8_t storage[sizeof(Shim)];
+Shim* handle = nullptr;
 pthread_once_t once = PTHREAD_ONCE_INIT;
 std::atomic<ibr::client::GetAddrInfo> stock{nullptr};
 
 void open_handle()
 {
-    handle = new (storage) ibresolve;
+    handle = new (storage) Shim;
     // A runtime folder that cannot be named leaves the client with no daemon, and us no route.
     handle->client.open(nullptr);
 }

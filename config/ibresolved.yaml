@@ -9,16 +9,17 @@
 # The folder for the sockets and port files. librdmacm looks in /run alone.
 #server.runtime_dir: /run
 
-# Listen on TCP as well as on the Unix socket. Clients are not authenticated, and librdmacm
-# connects to 127.0.0.1. Port 0 picks a free one.
+# Listen on TCP as well as on the Unix sockets. Clients are not authenticated. Port 0 picks a free
+# one. librdmacm has a free port of its own, on 127.0.0.1.
 #server.tcp: true
 #server.listen: 127.0.0.1
 #server.port: 6125
 
-# Publish ibacm.port and ibacm.sock, by which librdmacm finds the daemon.
+# Publish ibacm.port and ibacm.sock, by which librdmacm finds the daemon. With false, programs ask
+# the kernel and the kernel asks the daemon, which no program can notice.
 #server.librdmacm: true
 
-# Connections open at once.
+# Connections served at once.
 #server.max_clients: 16384
 
 # Every request is answered within this time, if only with a failure.
@@ -26,6 +27,15 @@
 
 # Where to write the process ID. systemd needs none.
 #server.pid_file: ""
+
+# Answer stock librdmacm only where the kernel would get the same path, and never hold it for long.
+# With false it is answered like ib_acme, as ibacm would, and may get the wrong SL or P_Key.
+#librdmacm.strict: true
+
+# How long stock librdmacm waits for a path that is not cached: if the request could come from
+# rdma_resolve_route, and otherwise. It then asks the kernel, and the lookup goes on.
+#librdmacm.route_wait: 20ms
+#librdmacm.addrinfo_wait: 500ms
 
 # Names and IP addresses for this node's ports, in place of those in ibacm_addr.cfg. For example:
 #

@@ -233,6 +233,10 @@ std::vector<Setting> make_settings()
         setting("server.timeout", FIELD(policy.request_timeout), timeout),
         setting("server.pid_file", FIELD(server.pid_file), File{}),
 
+        setting("librdmacm.strict", FIELD(policy.librdmacm.strict), Boolean{}),
+        setting("librdmacm.route_wait", FIELD(policy.librdmacm.route_wait), Time{0s, 60s}),
+        setting("librdmacm.addrinfo_wait", FIELD(policy.librdmacm.addrinfo_wait), Time{0s, 60s}),
+
         setting("addresses.hosts_file", FIELD(hosts_file), File{}),
         setting("addresses.max_age", FIELD(policy.addresses.max_age), max_age),
         setting("addresses.failure_age", FIELD(policy.addresses.failure_age), failure_age),

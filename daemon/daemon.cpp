@@ -36,8 +36,9 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
       background_(loop_), resolver_(config_.policy, routes_, loop_.now(), random_seed()),
       core_timer_(loop_, [] {}), adapters_(loop_, resolver_),
       ip_monitor_(loop_, resolver_, routes_), route_file_(background_, resolver_), desk_(resolver_),
-      table_(loop_, resolver_, runtime_path(acm::table_file)), clients_(loop_, desk_, table_),
-      drain_limit_(loop_, [] {}), farewell_limit_(loop_, [] {})
+      table_(loop_, resolver_, runtime_path(acm::table_file)),
+      clients_(loop_, desk_, table_, inherited.busy_marks), drain_limit_(loop_, [] {}),
+      farewell_limit_(loop_, [] {})
 {
     for (const std::string& warning : settings.warnings)
         log::warning("{}", warning);
@@ -53,11 +54,16 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
 
     control_.emplace(loop_, runtime_path(acm::control_file),
                      control::Subject{resolver_, desk_, table_, clients_, kernel_,
-                                      [this](Reloaded done) { reload(std::move(done)); }});
+                                      [this](Reloaded done) { reload(std::move(done)); },
+                                      config_.server.librdmacm});
     listeners_.emplace(loop_, config_.server, inherited,
-                       [this](Fd client) { clients_.add(std::move(client)); });
-    for (Fd& client : inherited.clients)
-        clients_.add(std::move(client));
+                       [this](Fd client) { clients_.add_tool(std::move(client)); });
+    for (Fd& client : inherited.librdmacm_clients)
+        clients_.inherit_librdmacm(std::move(client));
+    for (Fd& client : inherited.tool_clients)
+        clients_.add_tool(std::move(client));
+    librdmacm_listeners_.emplace(loop_, config_.server, std::move(inherited.librdmacm_listeners),
+                                 [this](Fd client) { clients_.add_librdmacm(std::move(client)); });
     restore_snapshot(resolver_, runtime_path(snapshot_file));
 
     try {
@@ -103,7 +109,7 @@ void Daemon::update_kernel_service()
     if (kernel_ || kernel_refused_ || resolver_.ports().empty())
         return;
     try {
-        kernel_.emplace(loop_, desk_);
+        kernel_.emplace(loop_, desk_, [this] { adapters_.catch_up(); });
     } catch (const std::system_error& error) {
         kernel_refused_ = true;
         log::warning("not serving the kernel, which needs RDMA netlink and CAP_NET_ADMIN: {}",
@@ -120,7 +126,7 @@ void Daemon::run()
     }
     table_.set_enabled(false);
     save_snapshot(resolver_, runtime_path(snapshot_file));
-    ServiceManager::store_clients(clients_.idle_sockets());
+    ServiceManager::store(ServiceManager::Stored::tool_client, clients_.idle_tool_sockets());
 }
 
 void Daemon::pump()
@@ -132,6 +138,9 @@ void Daemon::pump()
             break;
         deliver(std::exchange(resolver_.outbox(), {}));
     }
+    clients_.store_newcomers();
+    if (librdmacm_listeners_)
+        librdmacm_listeners_->set_published(!clients_.is_crowded());
     if (control_)
         control_->serve();
     core_timer_.set(resolver_.next_deadline());
@@ -235,6 +244,8 @@ void Daemon::begin_stop()
     ServiceManager::stopping();
     log::info("stopping");
     update_kernel_service();
+    librdmacm_listeners_.value().hand_over();
+    librdmacm_listeners_.reset();
     listeners_.value().hand_over();
     listeners_.reset();
     control_.reset();

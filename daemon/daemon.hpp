@@ -7,6 +7,7 @@
 #include "host_name_watch.hpp"
 #include "ip_monitor.hpp"
 #include "kernel_service.hpp"
+#include "librdmacm_listeners.hpp"
 #include "process.hpp"
 #include "route_file.hpp"
 #include "server.hpp"
@@ -70,6 +71,7 @@ private:
     std::optional<control::Server> control_;
     std::optional<PublishedFile> pid_file_;
     std::optional<AcmListeners> listeners_;
+    std::optional<LibrdmacmListeners> librdmacm_listeners_;
 
     std::vector<Reloaded> reload_queue_;
     bool reloading_ = false;

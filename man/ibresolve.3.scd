@@ -74,9 +74,12 @@ each next reply. _progress_, unless NULL, is called as each result becomes
 final; a nonzero return ends the batch.
 
 *ibresolve_getaddrinfo*() is *rdma_getaddrinfo*(3) with a timeout, after which
-it succeeds without a route. If the hints ask for *AF_INET* or *AF_INET6*, that
-entry comes before the *AF_IB* one. *LD_PRELOAD=libibresolve-preload.so* gives
-the same to an unmodified program.
+it succeeds without a route. It sends the service ID and the P_Key, so the route
+is the one that the kernel would get; where that cannot be known, there is none.
+The IP entry comes before the *AF_IB* one if the hints ask for *AF_INET* or
+*AF_INET6*, or if QoS may be on. *LD_PRELOAD=libibresolve-preload.so* gives the
+same to an unmodified program, and puts the IP entry first wherever the source
+is on IPoIB.
 
 *ibresolve_ah_attr*() fills an address vector from a path.
 *ibresolve_qp_attr*() fills the attributes and mask that take an RC, UC or UD

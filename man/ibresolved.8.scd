@@ -70,19 +70,22 @@ When it refuses a lookup, librdmacm and the kernel ask the SA themselves.
 # SERVICE
 
 *systemctl enable --now ibresolved* starts it now and at boot.
-_ibresolved.socket_ also starts it for the first client. Both units conflict
-with ibacm's, so starting one daemon stops the other; disable ibacm's as well.
+_ibresolved.socket_ also starts it for the first client other than stock
+librdmacm. Both units conflict with ibacm's, so starting one daemon stops the other; disable ibacm's as well.
 
 *systemctl reload ibresolved* fails if a file is bad.
 
 *systemctl restart ibresolved* keeps the cache with its ages, and up to 4096
-connections, the TCP listener among them.
+connections, the listeners among them.
 
-After a stop or a crash the connections are closed. Stock librdmacm never
-reconnects, and a program that does not ignore *SIGPIPE* dies of it in a later
-lookup; _libibresolve-preload.so_ prevents both. The watchdog ends a daemon that
-has hung for 30 seconds. systemd restarts it after any failure but a bad
-configuration.
+The watchdog ends a daemon that has hung for 30 seconds. systemd restarts it
+after any failure but a bad configuration, and keeps stock librdmacm's
+connections open meanwhile. A program whose lookup was under way gets its later
+paths through the kernel.
+
+After a stop the connections are closed. Stock librdmacm never reconnects, and a
+program that does not ignore *SIGPIPE* dies of it in a later lookup.
+*server.librdmacm: false* prevents that, and so does _libibresolve-preload.so_.
 
 Journal entries about a port have the field *IB_PORT*:
 
@@ -118,11 +121,11 @@ _/etc/rdma/ibresolved.yaml_
 _/etc/rdma/ibacm_opts.cfg_, _/etc/rdma/ibacm_addr.cfg_
 	ibacm's options and addresses.
 
-_/run/ibacm-unix.sock_, _/run/ibacm.sock_
-	The socket for clients, and the link by which librdmacm finds it.
+_/run/ibacm-unix.sock_, _/run/ibacm-tcp.port_
+	The socket and the TCP port for *ib_acme*(1) and libibresolve.
 
-_/run/ibacm.port_, _/run/ibacm-tcp.port_
-	The TCP port, for librdmacm and for *ib_acme*(1).
+_/run/ibacm.sock_, _/run/ibacm.port_
+	The socket and the TCP port for librdmacm.
 
 _/run/ibresolved/_
 	The control socket, the shared table, the lock, and the cache between

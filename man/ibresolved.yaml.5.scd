@@ -32,21 +32,23 @@ Defaults are in parentheses.
 	alone. Allowed: up to 88 bytes.
 
 *server.tcp* (true)
-	Listen on TCP as well as on the Unix socket.
+	Listen on TCP as well as on the Unix sockets.
 
 *server.listen* (127.0.0.1)
-	The IP address to listen on. Clients are not authenticated. librdmacm
-	connects to 127.0.0.1.
+	The IP address on which *ib_acme*(1) and other tools connect. Clients are
+	not authenticated.
 
 *server.port* (6125)
-	The TCP port; 0 picks a free port. Allowed: 0 to 65535.
+	The TCP port for those tools; 0 picks a free one. librdmacm always gets a
+	free port of its own, on 127.0.0.1. Allowed: 0 to 65535.
 
 *server.librdmacm* (true)
 	*false* hides *ibacm.port* and *ibacm.sock*, so stock librdmacm does not
-	find the daemon.
+	find the daemon. Programs then ask the kernel, and the kernel asks the
+	daemon. No program can notice this mode.
 
 *server.max_clients* (16384)
-	Connections open at once. Allowed: 1 to 1000000.
+	Connections served at once. Allowed: 1 to 1000000.
 
 *server.timeout* (4s)
 	Every request is answered within this time, if only with a failure.
@@ -54,6 +56,20 @@ Defaults are in parentheses.
 
 *server.pid_file* (none)
 	Where to write the process ID.
+
+*librdmacm.strict* (true)
+	Answer stock librdmacm only where the kernel would get the same path, and
+	limit its waits. *false* answers it like *ib_acme*(1), which may give it
+	the wrong SL or P_Key.
+
+*librdmacm.route_wait* (20ms)
+	How long stock librdmacm waits for a path that is not cached, if its
+	request has a source and so could come from *rdma_resolve_route*(3). It
+	then asks the kernel. Allowed: 0 to 60s.
+
+*librdmacm.addrinfo_wait* (500ms)
+	The same for a request without a source, which comes from
+	*rdma_getaddrinfo*(3). Allowed: 0 to 60s.
 
 *addresses.hosts_file* (none)
 	A file of addresses and GIDs; see *HOSTS FILE*.

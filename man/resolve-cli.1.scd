@@ -91,7 +91,8 @@ to leave other ports out.
 
 *explain* _DEST_
 	Show each step of a lookup with its time and, if it fails, the likely
-	cause and what to check. *--no-cache* asks the SA even for a cached path.
+	cause and what to check. It also says whether stock librdmacm would be
+	answered or left to the kernel. *--no-cache* asks the SA even for a cached path.
 
 *cache* [_DEST_]
 	List cached paths and learned addresses. *--pkey*, *--paths* and

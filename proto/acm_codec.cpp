@@ -53,6 +53,8 @@ Status take_record(const Record& record, Resolve& resolve)
 {
     if ((record.flags & flag_nodelay) != 0)
         resolve.nodelay = true;
+    if ((record.flags & flag_rdma_cm) != 0 && !resolve.query_sa)
+        resolve.for_rdma_cm = true;
     if (record.type == RecordType::path) {
         if (resolve.hint)
             return Status::invalid;
@@ -167,13 +169,13 @@ void append_failure(Bytes& out, const Header& request, const Resolve& resolve, S
 }
 
 void append_path(Bytes& out, const Header& request, const Resolve& resolve, const Path& path,
-                 const std::optional<Address>& chosen_source)
+                 const std::optional<Address>& chosen_source, uint32_t path_notes)
 {
     const size_t body_size = (chosen_source ? 2 : 1) * sizeof(Record);
     append_wire(out, reply_header(request, Status::success, body_size, resolve.query_sa));
 
-    Record record{.flags =
-                      resolve.query_sa && resolve.hint ? resolve.hint->flags : path.usage_flags(),
+    Record record{.flags = resolve.query_sa && resolve.hint ? resolve.hint->flags
+                                                            : path.usage_flags() | path_notes,
                   .type = RecordType::path};
     record.path = path.to_wire();
     append_wire(out, record);

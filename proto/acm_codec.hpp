@@ -21,6 +21,7 @@ struct Resolve {
     std::optional<Record> hint; // the path record, as it was sent
     bool nodelay = false;
     bool query_sa = false;
+    bool for_rdma_cm = false;
 };
 
 // Of one endpoint, chosen by position or by address, or else of the whole daemon.
@@ -56,7 +57,7 @@ struct EndpointDescription {
 void append_refusal(Bytes& out, ByteView message, Status status);
 void append_failure(Bytes& out, const Header& request, const Resolve& resolve, Status status);
 void append_path(Bytes& out, const Header& request, const Resolve& resolve, const Path& path,
-                 const std::optional<Address>& chosen_source);
+                 const std::optional<Address>& chosen_source, uint32_t path_notes = 0);
 void append_counters(Bytes& out, const Header& request, const Counters& counters);
 void append_endpoint(Bytes& out, const Header& request, const EndpointDescription& endpoint);
 

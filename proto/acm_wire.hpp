@@ -17,6 +17,7 @@ inline constexpr char tool_port_file[] = "ibacm-tcp.port";
 inline constexpr char tool_socket_file[] = "ibacm-unix.sock";
 inline constexpr char private_dir[] = "ibresolved";
 inline constexpr char control_file[] = "ibresolved/control";
+inline constexpr char librdmacm_socket_file[] = "ibresolved/rdmacm"; // socket_file links to it
 inline constexpr char table_file[] = "ibresolved/table";
 inline constexpr uint16_t default_port = 6125;
 
@@ -52,8 +53,17 @@ enum class RecordType : uint16_t { none = 0, name = 1, ipv4 = 2, ipv6 = 3, path 
 
 inline constexpr uint32_t flag_source = 1U << 0;
 inline constexpr uint32_t flag_destination = 1U << 1;
+// Ours, and ignored by ibacm: "give the path that the kernel's rdma_cm would get, or none".
+inline constexpr uint32_t flag_rdma_cm = 1U << 29;
 inline constexpr uint32_t flag_nodelay = 1U << 30;
 inline constexpr uint32_t flag_query_sa = 1U << 31;
+
+// Notes among the flags of the path that answers flag_rdma_cm. The kernel would refuse a route that
+// has them, so the client takes them off.
+inline constexpr uint32_t note_exact = 1U << 29; // the daemon has understood flag_rdma_cm
+inline constexpr uint32_t note_qos = 1U << 28;   // another service or type of service may differ
+inline constexpr uint32_t note_ipoib = 1U << 27; // the kernel can connect by the IP addresses
+inline constexpr uint32_t notes = note_exact | note_qos | note_ipoib;
 
 inline constexpr size_t address_size = 64;
 

@@ -53,6 +53,10 @@ struct Pkey {
 
     // The partition's number: two P_Keys match without their membership bits.
     [[nodiscard]] constexpr uint16_t partition() const { return value & (full_member - 1); }
+    [[nodiscard]] constexpr Pkey as_full_member() const
+    {
+        return {static_cast<uint16_t>(value | full_member)};
+    }
     explicit constexpr operator bool() const { return partition() != 0; }
     auto operator<=>(const Pkey&) const = default;
 };

@@ -56,8 +56,17 @@ struct MulticastPolicy {
     bool operator==(const MulticastPolicy&) const = default;
 };
 
+struct LibrdmacmPolicy {
+    bool strict = true; // false: it is treated like any other ACM client
+    Duration route_wait = std::chrono::milliseconds(20);
+    Duration addrinfo_wait = std::chrono::milliseconds(500);
+
+    bool operator==(const LibrdmacmPolicy&) const = default;
+};
+
 struct Policy {
     Duration request_timeout = std::chrono::seconds(4);
+    LibrdmacmPolicy librdmacm;
     PathPolicy paths;
     AddressPolicy addresses;
     SaPolicy sa;

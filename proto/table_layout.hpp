@@ -38,22 +38,41 @@ struct End {
     const void* bytes = nullptr;
 };
 
+// Who may use an answer. Release 0.1.0 knows only the first, and uses it for rdma_cm too.
+enum class Audience : uint8_t {
+    everyone, // nothing that librdmacm leaves out of this request could change the answer
+    acm,      // it answers the request as written, but the kernel might get another path
+    rdma_cm,  // it is the path that the kernel would get
+};
+
 // A request without its flags.
 struct Key {
     static constexpr size_t word_count = 10;
     uint64_t words[word_count];
 
     // False if the request is too long for the table.
-    bool assign(End source, End destination, const ibv_path_record* hint)
+    bool assign(End source, End destination, const ibv_path_record* hint,
+                Audience audience = Audience::everyone)
     {
         std::memset(words, 0, sizeof(words));
         auto* bytes = reinterpret_cast<uint8_t*>(words);
         bytes[0] = static_cast<uint8_t>(source.type);
         bytes[1] = static_cast<uint8_t>(destination.type);
         bytes[2] = hint ? 1 : 0;
+        bytes[3] = static_cast<uint8_t>(audience);
         size_t used = 4;
         return append(used, source) && append(used, destination) &&
                (!hint || append(used, hint, offsetof(ibv_path_record, reserved)));
+    }
+
+    // For an answer to rdma_cm that holds for every service ID.
+    bool assign_any_service(End source, End destination, const ibv_path_record* hint)
+    {
+        constexpr ibv_path_record no_hint{};
+        ibv_path_record rest = hint ? *hint : no_hint;
+        rest.service_id = 0;
+        const bool is_empty = std::memcmp(&rest, &no_hint, sizeof(rest)) == 0;
+        return assign(source, destination, is_empty ? nullptr : &rest, Audience::rdma_cm);
     }
 
     [[nodiscard]] uint64_t hash() const
@@ -100,7 +119,7 @@ private:
 
 struct Answer {
     ibv_path_record path;
-    uint32_t path_flags;
+    uint32_t path_flags;         // with acm::notes, for Audience::rdma_cm
     acm::RecordType source_type; // the IP address that the daemon chose as the source, or none
     uint16_t endpoint;           // the daemon's own note, for its counters
     uint8_t source[16];

@@ -139,15 +139,17 @@ Exit explain(const Options& options)
         if (result.at("stale") == true)
             print_line("The SA does not answer, so this path is served past its age.",
                        Style::warning);
-        return exit;
+    } else {
+        print_line(fmt::format("{}: {} after {}", destination, text(result, "outcome"),
+                               duration(result, "elapsed_seconds")),
+                   Style::bad);
+        print_line(text(diagnosis, "message"));
+        print_line("Check:");
+        for (const Json& check : diagnosis.at("checks"))
+            print_line("  - " + check.get<std::string>());
     }
-    print_line(fmt::format("{}: {} after {}", destination, text(result, "outcome"),
-                           duration(result, "elapsed_seconds")),
-               Style::bad);
-    print_line(text(diagnosis, "message"));
-    print_line("Check:");
-    for (const Json& check : diagnosis.at("checks"))
-        print_line("  - " + check.get<std::string>());
+    if (const Json verdict = result.value("librdmacm", Json()); !verdict.is_null())
+        print_line(text(verdict, "message"));
     return exit;
 }
 

@@ -89,6 +89,24 @@ void show_port(const Json& port)
     print(table.render());
 }
 
+// The outcomes that have happened, as "3 no_path, 1 deadline".
+std::string counted(const Json& outcomes)
+{
+    std::vector<std::string> parts;
+    for (const auto& outcome : outcomes.items())
+        if (outcome.value() != 0)
+            parts.push_back(fmt::format("{} {}", dump(outcome.value()), outcome.key()));
+    return join(parts);
+}
+
+std::string librdmacm_mode(const Json& librdmacm)
+{
+    if (librdmacm.at("enabled") == false)
+        return "does not see the daemon (server.librdmacm is false)";
+    return librdmacm.at("strict") == true ? "answered where the kernel would get the same path"
+                                          : "always answered (librdmacm.strict is false)";
+}
+
 void show_status(const Json& status)
 {
     const Json& requests = status.at("requests");
@@ -113,12 +131,19 @@ void show_status(const Json& status)
         {"requests", fmt::format("{} in all, {} from the cache, {} stale; {} waiting",
                                  text(requests, "total"), text(requests, "cache_hits"),
                                  text(requests, "stale_answers"), text(requests, "waiting"))});
-    std::vector<std::string> failures;
-    for (const auto& outcome : requests.at("outcomes").items())
-        if (outcome.key() != "success" && outcome.value() != 0)
-            failures.push_back(fmt::format("{} {}", dump(outcome.value()), outcome.key()));
-    if (!failures.empty())
-        table.add({"failed", join(failures)});
+    Json failures = requests.at("outcomes");
+    failures.erase("success");
+    // A daemon of release 0.1.0 may still be running.
+    if (const auto librdmacm = status.find("librdmacm"); librdmacm != status.end()) {
+        table.add({"librdmacm", librdmacm_mode(*librdmacm)});
+        const Json& reasons = librdmacm->at("left_to_kernel");
+        if (const std::string summary = counted(reasons); !summary.empty())
+            table.add({"", "left to the kernel: " + summary});
+        for (const auto& reason : reasons.items())
+            failures.erase(reason.key());
+    }
+    if (const std::string summary = counted(failures); !summary.empty())
+        table.add({"failed", summary});
     table.add({"paths",
                fmt::format("{} cached for up to {}; {} in the shared table", text(cache, "paths"),
                            duration(cache, "max_age_seconds"), text(cache, "shared_table"))});

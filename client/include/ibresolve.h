@@ -148,8 +148,10 @@ int ibresolve_batch(struct ibresolve* handle, const struct ibresolve_request* re
  * rdma_getaddrinfo(3), with its arguments, results and errors; release the list with
  * rdma_freeaddrinfo(3). If the daemon gives no path in time, the call succeeds without a route.
  *
- * One difference: when the hints ask for AF_INET or AF_INET6, that entry comes before the AF_IB
- * one. $IBRESOLVE_AF_IB (first, last or off), read by ibresolve_open(), overrides the order.
+ * Unlike librdmacm it sends the service ID and the P_Key, so the route is the one that the kernel
+ * would get; where that cannot be known, there is none. The IP entry comes before the AF_IB one if
+ * the hints ask for AF_INET or AF_INET6, or if QoS may be on, since an AF_IB address has no type
+ * of service. $IBRESOLVE_AF_IB (first, last or off), read by ibresolve_open(), overrides the order.
  */
 int ibresolve_getaddrinfo(struct ibresolve* handle, const char* node, const char* service,
                           const struct rdma_addrinfo* hints, struct rdma_addrinfo** result);

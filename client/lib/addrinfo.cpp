@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace ibr::client {
 namespace {
@@ -19,6 +20,9 @@ constexpr int active_flags = RAI_NUMERICHOST | RAI_NOROUTE | RAI_FAMILY | rai_dn
 // A hung daemon costs one timeout, and from then on a short probe now and then.
 constexpr std::chrono::seconds probe_interval{1};
 constexpr std::chrono::milliseconds probe_timeout{50};
+
+// A daemon that is running answers from its cache in microseconds.
+constexpr std::chrono::milliseconds cache_timeout{5};
 
 constexpr rdma_addrinfo no_hints{};
 
@@ -37,7 +41,7 @@ bool kernel_has_af_ib()
 
 } // namespace
 
-AddrInfo::AddrInfo(Client& client) : client_(client)
+AddrInfo::AddrInfo(Client& client, Program program) : client_(client), program_(program)
 {
     const char* order = secure_getenv("IBRESOLVE_AF_IB");
     if (!order)
@@ -67,9 +71,15 @@ int AddrInfo::get(GetAddrInfo stock, const char* node, const char* service,
     const rdma_addrinfo& wanted = hints ? *hints : no_hints;
     ibv_path_record hint;
     ibresolve_result found;
-    if (!find_route(question_for(*entry, wanted, hint), found) || !add_route(*entry, found))
+    const Question question = question_for(*entry, wanted, hint);
+    const bool route_only = (wanted.ai_flags & rai_route_only) != 0;
+    if ((!question.destination.bytes && !question.hint) ||
+        !(route_only ? find_cached_route(question, found) : find_route(question, found)))
         return 0;
-    const Order order = order_for(*entry, wanted);
+    const uint32_t notes = std::exchange(found.route.flags, found.route.flags & ~acm::notes);
+    if (!add_route(*entry, found) || route_only)
+        return 0;
+    const Order order = order_for(*entry, wanted, notes);
     rdma_addrinfo* twin = order == Order::off ? nullptr : make_ib_entry(*entry);
     if (twin && order == Order::first) {
         twin->ai_next = entry;
@@ -96,8 +106,6 @@ int AddrInfo::start_librdmacm(GetAddrInfo stock)
 
 bool AddrInfo::find_route(const Question& question, ibresolve_result& result)
 {
-    if (!question.destination.bytes && !question.hint)
-        return false;
     if (client_.look_up(question, result))
         return true;
     const Time deadline = client_.deadline();
@@ -106,6 +114,23 @@ bool AddrInfo::find_route(const Question& question, ibresolve_result& result)
     if (client_.ask(question, result, deadline) == ETIMEDOUT && result.acm_status == no_status)
         next_probe_.store((now() + probe_interval).count());
     return result.error == 0;
+}
+
+// For rdma_resolve_route(), which must return at once. Without a route it asks the kernel, in the
+// background and with every field.
+bool AddrInfo::find_cached_route(Question question, ibresolve_result& result)
+{
+    if (client_.look_up(question, result))
+        return true;
+    // Only ibresolved has a table. ibacm's path may not be exact, and it dies if we leave early.
+    const Time time = now();
+    if (!client_.has_table() || time.count() < next_cache_request_.load())
+        return false;
+    question.flags = IBRESOLVE_NODELAY;
+    if (client_.ask(question, result, time + cache_timeout) == ETIMEDOUT &&
+        result.acm_status == no_status)
+        next_cache_request_.store((now() + probe_interval).count());
+    return result.error == 0 && (result.route.flags & acm::note_exact) != 0;
 }
 
 // An absent daemon needs no back-off: connecting fails at once.
@@ -125,16 +150,21 @@ bool AddrInfo::is_backing_off()
     return false;
 }
 
-AddrInfo::Order AddrInfo::order_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints) const
+// Most programs use the first entry alone. With an AF_IB one they lose a type of service that they
+// set later, and are rejected by their peer unless they know to send ai_connect.
+AddrInfo::Order AddrInfo::order_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints,
+                                    uint32_t notes) const
 {
-    if ((hints.ai_flags & rai_route_only) != 0 ||
-        support_.load(std::memory_order_relaxed) != Support::af_ib)
+    if (support_.load(std::memory_order_relaxed) != Support::af_ib)
         return Order::off;
     if (entry.ai_family == AF_IB) // there is no IP entry to prefer, and the twin has the source
         return Order::first;
-    if (order_ != Order::by_hints)
+    if (order_ != Order::automatic)
         return order_;
-    return hints.ai_family == AF_INET || hints.ai_family == AF_INET6 ? Order::last : Order::first;
+    const bool prefers_ip = hints.ai_family == AF_INET || hints.ai_family == AF_INET6 ||
+                            (notes & acm::note_qos) != 0 ||
+                            (program_ == Program::unmodified && (notes & acm::note_ipoib) != 0);
+    return prefers_ip ? Order::last : Order::first;
 }
 
 } // namespace ibr::client

@@ -12,7 +12,11 @@ using GetAddrInfo = decltype(&rdma_getaddrinfo);
 // rdma_getaddrinfo() on top of a Client.
 class AddrInfo {
 public:
-    explicit AddrInfo(Client& client);
+    // A program that calls ibresolve_getaddrinfo() expects AF_IB entries. One under the shim may
+    // never have seen any.
+    enum class Program { expects_af_ib, unmodified };
+
+    explicit AddrInfo(Client& client, Program program = Program::expects_af_ib);
 
     // `stock` is librdmacm's own function. It gets no active lookup that we understand, since it
     // would wait for the same daemon without a timeout.
@@ -20,18 +24,22 @@ public:
             rdma_addrinfo** result);
 
 private:
-    enum class Order { by_hints, first, last, off };
+    enum class Order { automatic, first, last, off };
     enum class Support { unknown, ip_only, af_ib };
 
     int start_librdmacm(GetAddrInfo stock);
     bool find_route(const Question& question, ibresolve_result& result);
+    bool find_cached_route(Question question, ibresolve_result& result);
     bool is_backing_off();
-    [[nodiscard]] Order order_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints) const;
+    [[nodiscard]] Order order_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints,
+                                  uint32_t notes) const;
 
     Client& client_;
-    Order order_ = Order::by_hints;
+    Program program_;
+    Order order_ = Order::automatic;
     std::atomic<Support> support_{Support::unknown};
     std::atomic<Time::rep> next_probe_{0}; // zero unless the daemon seems hung
+    std::atomic<Time::rep> next_cache_request_{0};
 };
 
 } // namespace ibr::client

@@ -62,16 +62,28 @@ Time Client::deadline() const
     return now() + std::chrono::milliseconds{timeout_ms_.load()};
 }
 
+// The first key is that of a fabric without QoS, where an answer serves more requests.
+bool Client::find_in_table(const Question& question, table::Answer& answer) const
+{
+    using table::Audience;
+    const auto& [source, destination, hint, flags, for_rdma_cm] = question;
+    table::Key key;
+    if ((for_rdma_cm ? key.assign_any_service(source, destination, hint)
+                     : key.assign(source, destination, hint, Audience::everyone)) &&
+        table_.find(key, answer))
+        return true;
+    return key.assign(source, destination, hint, for_rdma_cm ? Audience::rdma_cm : Audience::acm) &&
+           table_.find(key, answer);
+}
+
 bool Client::look_up(const Question& question, ibresolve_result& result)
 {
-    table::Key key;
-    if ((question.flags & (IBRESOLVE_QUERY_SA | IBRESOLVE_NO_TABLE)) != 0 ||
-        !key.assign(question.source, question.destination, question.hint))
+    if ((question.flags & (IBRESOLVE_QUERY_SA | IBRESOLVE_NO_TABLE)) != 0)
         return false;
     table::Answer answer;
-    if (!table_.find(key, answer)) [[unlikely]] {
+    if (!find_in_table(question, answer)) [[unlikely]] {
         const DeferCancellation guard;
-        if (!table_.refresh(place_) || !table_.find(key, answer))
+        if (!table_.refresh(place_) || !find_in_table(question, answer))
             return false;
     }
 

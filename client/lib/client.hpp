@@ -33,6 +33,8 @@ public:
 
     // From the shared table alone; `result` is untouched on a miss.
     bool look_up(const Question& question, ibresolve_result& result);
+    // Whether a lookup has found the table of an ibresolved in our network namespace.
+    [[nodiscard]] bool has_table() const { return table_.is_mapped(); }
     // From the daemon alone.
     int ask(const Question& question, ibresolve_result& result, Time deadline);
     int resolve(const Question& question, ibresolve_result& result);
@@ -49,6 +51,7 @@ public:
     uint64_t reserve_tids(size_t count);
 
 private:
+    bool find_in_table(const Question& question, table::Answer& answer) const;
     int ask_once(const Question& question, ibresolve_result& result, Time deadline);
     int call(Request request, std::span<uint8_t> buffer, Bytes& reply, Time deadline);
 

@@ -73,6 +73,24 @@ struct Address {
         return {};
     }
 
+    // Unless it is the wildcard, which leaves the choice of a port to the kernel.
+    [[nodiscard]] const sockaddr_ib* bound_ib() const
+    {
+        const auto* ib = as<sockaddr_ib>(AF_IB);
+        return ib && (ib->sib_addr.sib_subnet_prefix | ib->sib_addr.sib_interface_id) != 0
+                   ? ib
+                   : nullptr;
+    }
+
+    [[nodiscard]] uint8_t traffic_class() const
+    {
+        if (const auto* ipv6 = as<sockaddr_in6>(AF_INET6))
+            return static_cast<uint8_t>(be32toh(ipv6->sin6_flowinfo) >> 20);
+        if (const auto* ib = as<sockaddr_ib>(AF_IB))
+            return static_cast<uint8_t>(be32toh(ib->sib_flowinfo) >> 20);
+        return 0;
+    }
+
     [[nodiscard]] __be16 port() const
     {
         if (const auto* ipv4 = as<sockaddr_in>(AF_INET))
@@ -95,6 +113,22 @@ Address destination_of(const rdma_addrinfo& entry)
     return {entry.ai_dst_addr, entry.ai_dst_len};
 }
 
+// 0 if it is not known. rdma_resolve_route() names no port space, and so a type of service, which
+// only that call can follow, never hides behind a known service ID.
+__be64 service_id(const rdma_addrinfo& entry)
+{
+    const Address destination = destination_of(entry);
+    if (destination.port() == 0)
+        return 0;
+    if (const auto* ib = destination.as<sockaddr_ib>(AF_IB))
+        return ib->sib_sid;
+    if (entry.ai_port_space == 0)
+        return 0;
+    sockaddr_ib address;
+    set_service_id(address, entry.ai_port_space, destination.port());
+    return address.sib_sid;
+}
+
 // False unless both ends are of one IP version; librdmacm then crashes, or copies stray bytes.
 bool make_connect_header(const rdma_addrinfo& entry, ConnectHeader& header)
 {
@@ -114,13 +148,17 @@ bool make_connect_header(const rdma_addrinfo& entry, ConnectHeader& header)
     return true;
 }
 
-sockaddr_ib ib_address(const ibv_path_record& path, const ibv_gid& gid, int port_space, __be16 port)
+sockaddr_ib ib_address(Address given, const ibv_path_record& path, const ibv_gid& gid,
+                       int port_space)
 {
+    // librdmacm would make it anew, and lose a traffic class, or a service ID that is no IP port.
+    if (const sockaddr_ib* ib = given.bound_ib())
+        return *ib;
     sockaddr_ib address{.sib_family = AF_IB,
                         .sib_pkey = path.pkey,
                         .sib_flowinfo = htobe32(be32toh(path.flowlabel_hoplimit) >> 8)};
     std::memcpy(&address.sib_addr, &gid, sizeof(gid));
-    set_service_id(address, port_space, port);
+    set_service_id(address, port_space, given.port());
     return address;
 }
 
@@ -156,25 +194,37 @@ int make_entry(const char* node, const char* service, const rdma_addrinfo* hints
 Question question_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints,
                       ibv_path_record& hint_storage)
 {
-    Question question{.source = source_of(entry).end(), .destination = destination_of(entry).end()};
+    const Address source = source_of(entry);
+    const Address destination = destination_of(entry);
+    Question question{
+        .source = source.end(), .destination = destination.end(), .for_rdma_cm = true};
     if (question.destination.bytes && (hints.ai_flags & (RAI_NUMERICHOST | RAI_NOROUTE)) != 0)
         question.flags = IBRESOLVE_NODELAY;
 
-    const auto* source = source_of(entry).as<sockaddr_ib>(AF_IB);
-    const auto* destination = destination_of(entry).as<sockaddr_ib>(AF_IB);
-    if (hints.ai_route_len == 0 && !source && !destination)
-        return question;
-    hint_storage = {};
+    ibv_path_record& hint = hint_storage;
+    hint = {};
     if (hints.ai_route && (hints.ai_route_len == sizeof(ibv_path_record) ||
                            hints.ai_route_len == sizeof(ibv_path_data))) {
         const auto* end = static_cast<const uint8_t*>(hints.ai_route) + hints.ai_route_len;
-        std::memcpy(&hint_storage, end - sizeof(hint_storage), sizeof(hint_storage));
+        std::memcpy(&hint, end - sizeof(hint), sizeof(hint));
     }
-    if (source)
-        std::memcpy(&hint_storage.sgid, &source->sib_addr, sizeof(ibv_gid));
-    if (destination)
-        std::memcpy(&hint_storage.dgid, &destination->sib_addr, sizeof(ibv_gid));
-    question.hint = &hint_storage;
+    // The kernel takes the partition from the source, or from the destination if there is none.
+    const sockaddr_ib* ib_source = source.bound_ib();
+    const auto* ib_destination = destination.as<sockaddr_ib>(AF_IB);
+    if (ib_source)
+        std::memcpy(&hint.sgid, &ib_source->sib_addr, sizeof(ibv_gid));
+    if (ib_destination)
+        std::memcpy(&hint.dgid, &ib_destination->sib_addr, sizeof(ibv_gid));
+    if (const sockaddr_ib* end = ib_source ? ib_source : ib_destination; end && hint.pkey == 0)
+        hint.pkey = end->sib_pkey;
+    if (hint.service_id == 0)
+        hint.service_id = service_id(entry);
+    if (hint.tclass == 0)
+        hint.tclass = source.traffic_class();
+
+    if (hints.ai_route_len != 0 || ib_source || ib_destination || hint.service_id != 0 ||
+        hint.tclass != 0)
+        question.hint = &hint;
     return question;
 }
 
@@ -200,9 +250,9 @@ rdma_addrinfo* make_ib_entry(const rdma_addrinfo& entry)
         return nullptr;
     const auto& route = *static_cast<const ibv_path_data*>(entry.ai_route);
     const sockaddr_ib source =
-        ib_address(route.path, route.path.sgid, entry.ai_port_space, source_of(entry).port());
+        ib_address(source_of(entry), route.path, route.path.sgid, entry.ai_port_space);
     const sockaddr_ib destination =
-        ib_address(route.path, route.path.dgid, entry.ai_port_space, destination_of(entry).port());
+        ib_address(destination_of(entry), route.path, route.path.dgid, entry.ai_port_space);
 
     rdma_addrinfo* twin = new_entry(entry.ai_flags, AF_IB, entry.ai_qp_type, entry.ai_port_space);
     if (twin && set_field(twin->ai_route, twin->ai_route_len, &route, sizeof(route)) &&

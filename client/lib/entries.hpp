@@ -13,14 +13,16 @@ namespace ibr::client {
 int make_entry(const char* node, const char* service, const rdma_addrinfo* hints,
                rdma_addrinfo*& entry);
 
-// What librdmacm would ask for this entry; it points into `entry` and `hint_storage`.
+// What the kernel would ask for this entry, as far as the entry tells. It points into `entry` and
+// `hint_storage`.
 Question question_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints,
                       ibv_path_record& hint_storage);
 
 // Adds the route, and the chosen source if the entry has none. False if memory ran out.
 bool add_route(rdma_addrinfo& entry, const ibresolve_result& result);
 
-// The AF_IB twin of an entry that has a route, or null.
+// The AF_IB twin of an entry that has a route, or null. AF_IB addresses stay as the caller gave
+// them.
 rdma_addrinfo* make_ib_entry(const rdma_addrinfo& entry);
 
 } // namespace ibr::client

@@ -182,7 +182,8 @@ Bytes Request::bytes() const
 Request resolve_request(const Question& question)
 {
     const uint32_t flags = ((question.flags & IBRESOLVE_NODELAY) != 0 ? acm::flag_nodelay : 0) |
-                           ((question.flags & IBRESOLVE_QUERY_SA) != 0 ? acm::flag_query_sa : 0);
+                           ((question.flags & IBRESOLVE_QUERY_SA) != 0 ? acm::flag_query_sa : 0) |
+                           (question.for_rdma_cm ? acm::flag_rdma_cm : 0);
     Request request{};
     size_t count = 0;
     if (question.source.bytes)

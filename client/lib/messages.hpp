@@ -23,7 +23,8 @@ struct Question {
     End source;
     End destination;
     const ibv_path_record* hint = nullptr;
-    uint32_t flags = 0; // IBRESOLVE_*
+    uint32_t flags = 0;       // IBRESOLVE_*
+    bool for_rdma_cm = false; // the route's flags then come with acm::notes
 };
 
 // The question points into `request` and `hint_storage`.

@@ -149,15 +149,16 @@ int Place::connect_unix(Connection& connection, const char* name, Time deadline)
 
 int Place::connect_local(Connection& connection, Time deadline) const
 {
+    // ib_acme's names first: ibresolved hands systemd each connection that comes by librdmacm's.
     int outcome = ECONNREFUSED;
-    for (const char* name : {acm::socket_file, acm::tool_socket_file}) {
+    for (const char* name : {acm::tool_socket_file, acm::socket_file}) {
         int error = connect_unix(connection, name, deadline);
         if (error == ENOTDIR || error == ENAMETOOLONG) // the path may be the socket itself
             error = connect_unix(connection, "", deadline);
         if (settle(outcome, error))
             return outcome;
     }
-    for (const char* name : {acm::port_file, acm::tool_port_file}) {
+    for (const char* name : {acm::tool_port_file, acm::port_file}) {
         const SocketAddress loopback{.ipv4 = {.sin_family = AF_INET,
                                               .sin_port = htobe16(read_port(name)),
                                               .sin_addr = {htobe32(INADDR_LOOPBACK)}},

@@ -42,8 +42,7 @@ TableReader::~TableReader()
 
 bool TableReader::is_live() const
 {
-    return epoch_.load(std::memory_order_acquire) % 2 == 0 &&
-           table::load(table_->header.retired) == 0 &&
+    return is_mapped() &&
            table::load(table_->header.lease) > static_cast<uint64_t>(coarse_now().count());
 }
 

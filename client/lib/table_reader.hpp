@@ -31,6 +31,13 @@ public:
                epoch_.load(std::memory_order_acquire) == epoch;
     }
 
+    // False once the daemon has stopped, but not while it is merely idle.
+    [[nodiscard]] bool is_mapped() const
+    {
+        return epoch_.load(std::memory_order_acquire) % 2 == 0 &&
+               table::load(table_->header.retired) == 0;
+    }
+
     // For after a miss: looks for a new file if this one seems abandoned. True if it took one.
     bool refresh(const Place& place);
 

@@ -82,6 +82,12 @@ Diagnosis diagnose(Cause cause)
     case Cause::pending:
     case Cause::not_cached:
     case Cause::no_path:
+    case Cause::qos_enabled:
+    case Cause::qos_unknown:
+    case Cause::several_partitions:
+    case Cause::other_namespace:
+    case Cause::sa_slow:
+    case Cause::wait_limit:
         break;
     }
     return {"no_path",
@@ -117,8 +123,9 @@ Diagnosis diagnose_no_path(uint16_t partition, const Outcome& in_any_partition)
 
 class Explain : public Task {
 public:
-    Explain(Subject& subject, const Command& command, Output& out)
-        : desk_(subject.desk), out_(out), may_be_gid_(looks_like_gid(command.destination)),
+    Explain(Subject& subject, const Command& command, ClientLocation asker, Output& out)
+        : subject_(subject), desk_(subject.desk), asker_(asker), out_(out),
+          may_be_gid_(looks_like_gid(command.destination)),
           request_(request_for(command, desk_.new_owner()))
     {
         ask(request_);
@@ -146,7 +153,8 @@ public:
             outcome.trace.push_back(second_opinion());
             outcome.elapsed = outcome.trace.back().elapsed;
         }
-        out_.finish(reply::explained(desk_.resolver(), request_, outcome, diagnosis()));
+        out_.finish(reply::explained(desk_.resolver(), request_, outcome, diagnosis(),
+                                     judge_for_librdmacm(subject_, asker_, outcomes_.front())));
         return on_news;
     }
 
@@ -185,7 +193,9 @@ private:
         return result;
     }
 
+    const Subject& subject_;
     Desk& desk_;
+    ClientLocation asker_;
     Output& out_;
     bool may_be_gid_;
     Request request_;
@@ -195,9 +205,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Task> start_explain(Subject& subject, const Command& command, Output& out)
+std::unique_ptr<Task> start_explain(Subject& subject, const Command& command, ClientLocation asker,
+                                    Output& out)
 {
-    return std::make_unique<Explain>(subject, command, out);
+    return std::make_unique<Explain>(subject, command, asker, out);
 }
 
 } // namespace ibr::control

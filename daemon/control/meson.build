@@ -6,6 +6,7 @@ control = declare_dependency(
     'connection.cpp',
     'explain.cpp',
     'health.cpp',
+    'librdmacm_verdict.cpp',
     'listing.cpp',
     'metrics.cpp',
     'monitor.cpp',

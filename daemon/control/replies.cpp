@@ -137,6 +137,18 @@ Json requests_json(const Resolver& resolver)
     };
 }
 
+Json librdmacm_json(const Subject& subject)
+{
+    const Resolver& resolver = subject.resolver;
+    Json reasons;
+    for (size_t i = 0; i < cause_count; ++i)
+        if (const auto cause = static_cast<Cause>(i); is_left_to_kernel(cause))
+            reasons[std::string(to_string(cause))] = resolver.stats().outcomes.at(i);
+    return {{"enabled", subject.serves_librdmacm},
+            {"strict", resolver.policy().librdmacm.strict},
+            {"left_to_kernel", reasons}};
+}
+
 } // namespace
 
 std::string error(const Refusal& refusal)
@@ -182,6 +194,7 @@ std::string status(const Subject& subject, const Command& command, const Health&
                                {{"serving", kernel.has_value()},
                                 {"answered", kernel ? kernel->answered() : 0},
                                 {"refused", kernel ? kernel->refused() : 0}}},
+                              {"librdmacm", librdmacm_json(subject)},
                               {"requests", requests_json(resolver)},
                           });
 }
@@ -192,7 +205,8 @@ std::string metrics(const std::string& text)
 }
 
 std::string explained(const Resolver& resolver, const Request& request, const Outcome& outcome,
-                      const std::optional<Diagnosis>& diagnosis)
+                      const std::optional<Diagnosis>& diagnosis,
+                      const std::optional<LibrdmacmVerdict>& verdict)
 {
     Json json;
     add_outcome(json, resolver, request, outcome);
@@ -206,6 +220,9 @@ std::string explained(const Resolver& resolver, const Request& request, const Ou
         json["diagnosis"] = {{"code", diagnosis->code},
                              {"message", diagnosis->message},
                              {"checks", diagnosis->checks}};
+    json["librdmacm"] = nullptr;
+    if (verdict)
+        json["librdmacm"] = {{"code", verdict->code}, {"message", verdict->message}};
     return line("result", json);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "health.hpp"
+#include "librdmacm_verdict.hpp"
 #include "task.hpp"
 
 namespace ibr::control::reply {
@@ -27,7 +28,8 @@ std::string done();
 std::string status(const Subject& subject, const Command& command, const Health& health);
 std::string metrics(const std::string& text);
 std::string explained(const Resolver& resolver, const Request& request, const Outcome& outcome,
-                      const std::optional<Diagnosis>& diagnosis);
+                      const std::optional<Diagnosis>& diagnosis,
+                      const std::optional<LibrdmacmVerdict>& verdict);
 std::string flushed(const Resolver::Flushed& flushed);
 std::string verified(const Tally& tally);
 std::string reloaded(const std::string& error, const config::Warnings& warnings);

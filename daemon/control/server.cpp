@@ -112,6 +112,7 @@ void Server::add(Fd socket)
     }
     Client& client = clients_.emplace_back();
     client.user = *user;
+    client.location = locate_client(socket.get());
     try {
         client.connection.emplace(loop_, std::move(socket),
                                   [this, &client](const Command& command, Output& out) {
@@ -170,7 +171,7 @@ std::unique_ptr<Task> Server::start(Client& client, const Command& command, Outp
     case Verb::metrics:
         return std::make_unique<Checkup>(subject_, command, out);
     case Verb::explain:
-        return start_explain(subject_, command, out);
+        return start_explain(subject_, command, client.location, out);
     case Verb::cache:
         return start_listing(subject_, command, out);
     case Verb::monitor:

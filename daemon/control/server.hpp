@@ -26,6 +26,7 @@ public:
 private:
     struct Client {
         uid_t user = 0;
+        ClientLocation location = ClientLocation::here;
         bool is_verifying = false;
         std::optional<Connection> connection;
     };

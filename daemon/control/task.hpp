@@ -18,6 +18,7 @@ struct Subject {
     const AcmClients& clients;
     const std::optional<KernelService>& kernel;
     std::function<void(Reloaded)> reload;
+    bool serves_librdmacm = true; // server.librdmacm
     Time started = resolver.now();
 };
 
@@ -51,7 +52,8 @@ public:
     virtual Time step() = 0;
 };
 
-std::unique_ptr<Task> start_explain(Subject& subject, const Command& command, Output& out);
+std::unique_ptr<Task> start_explain(Subject& subject, const Command& command, ClientLocation asker,
+                                    Output& out);
 std::unique_ptr<Task> start_listing(Subject& subject, const Command& command, Output& out);
 std::unique_ptr<Task> start_verify(Subject& subject, const Command& command, Output& out);
 

@@ -49,8 +49,8 @@ void Endpoints::add_port(const Port& port)
         const EndpointId id{port.id(), pkey.partition()};
         if (!pkey || find(id))
             continue;
-        const Pkey full{static_cast<uint16_t>(pkey.value | Pkey::full_member)};
-        endpoints_.push_back({id, info.find_pkey(full).value_or(pkey), info.gid(), info.active});
+        endpoints_.push_back(
+            {id, info.find_pkey(pkey.as_full_member()).value_or(pkey), info.gid(), info.active});
     }
 }
 

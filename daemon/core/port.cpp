@@ -135,6 +135,23 @@ PathQuery Port::normalise(PathQuery hint, Time& good_until)
     return hint;
 }
 
+Cause Port::qos_omission(Time& good_until)
+{
+    const Time until = session_.ignores_qos_until();
+    if (session_.supports_qos() == true ||
+        context_.policy.paths.service_id == PathPolicy::ServiceId::always)
+        return Cause::qos_enabled;
+    if (context_.now >= until)
+        return Cause::qos_unknown;
+    good_until = std::min(good_until, until);
+    return Cause::none;
+}
+
+bool Port::is_sa_slow(Duration wait) const
+{
+    return scheduler_.is_slower_than(std::min(wait, SaWindow::overload_delay));
+}
+
 PathQuery Port::plain_query(Gid destination, Pkey pkey) const
 {
     return {{.dgid = destination, .sgid = info_.gid(), .reversible = true, .pkey = pkey}};

@@ -27,6 +27,11 @@ public:
     // The query for a hint whose ends and P_Key are filled in, without what cannot change the
     // answer. Lowers good_until if it relies on what the SA said of its capabilities.
     PathQuery normalise(PathQuery hint, Time& good_until);
+    // Why a service ID or a type of service may change a path here, or Cause::none if neither can.
+    // Lowers good_until likewise.
+    Cause qos_omission(Time& good_until);
+    // Whether it would be in vain to make a client wait this long for the SA.
+    [[nodiscard]] bool is_sa_slow(Duration wait) const;
     [[nodiscard]] PathQuery plain_query(Gid destination, Pkey pkey) const;
 
     void seed(const RouteSeed& seed, Time written);

@@ -13,6 +13,20 @@ enum class RequestId : uint64_t {};
 // Whoever should get a fair share of the queues: one connection, or the kernel.
 enum class Owner : uint64_t { daemon, kernel, first_client };
 
+// Who asks decides what a missing field means.
+enum class Caller : uint8_t {
+    acm,    // ib_acme, libibresolve and the like: the SA may choose it
+    kernel, // nothing is missing
+    // These two ask in the place of the kernel's rdma_cm, which would have sent the field.
+    librdmacm, // never sends a service ID, a type of service or the P_Key of an AF_IB address
+    shim,      // sends a service ID unless it does not know it, or the type of service
+};
+
+constexpr bool stands_in_for_kernel(Caller caller)
+{
+    return caller == Caller::librdmacm || caller == Caller::shim;
+}
+
 struct Request {
     enum class Mode : uint8_t {
         normal,
@@ -25,6 +39,9 @@ struct Request {
     PathQuery hint;
     std::optional<PortId> port; // the kernel names a port or an interface instead of a source
     int interface = 0;
+
+    Caller caller = Caller::acm;
+    bool from_other_namespace = false;
 
     Mode mode = Mode::normal;
     bool gid_only = false;      // stop at the destination's GID
@@ -50,8 +67,20 @@ enum class Cause : uint8_t {
     sa_refused,
     deadline,
     overloaded,
+    // The rest are not failures. The program goes on to the kernel, which asks with every field.
+    qos_enabled,
+    qos_unknown,
+    several_partitions,
+    other_namespace,
+    sa_slow,
+    wait_limit,
 };
-inline constexpr size_t cause_count = static_cast<size_t>(Cause::overloaded) + 1;
+inline constexpr size_t cause_count = static_cast<size_t>(Cause::wait_limit) + 1;
+
+constexpr bool is_left_to_kernel(Cause cause)
+{
+    return cause >= Cause::qos_enabled;
+}
 
 // A stable word for logs, JSON and metrics.
 std::string_view to_string(Cause cause);
@@ -68,6 +97,8 @@ struct Outcome {
     Path path; // on failure, its dgid is set if the address was resolved
     std::optional<Address> chosen_source;
     std::optional<EndpointId> endpoint;
+    // Why the kernel could get another path, were this request librdmacm's. Set for every caller.
+    Cause omission = Cause::none;
 
     std::optional<RequestId> id; // nothing if it was answered without waiting
     bool stale = false;

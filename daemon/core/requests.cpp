@@ -21,26 +21,51 @@ std::variant<Outcome, RequestId> Requests::submit(const Request& request)
 
     if (request.destination && std::holds_alternative<PathWait>(walk.wait()))
         context.stats.count(outcome.endpoint, acm::Counter::address_cache);
-    // A NODELAY request that misses lives on as a prefetch, with nobody to reply to.
-    const bool has_room = demand.background ? may_prefetch(demand.owner) && !walk.merged()
-                                            : waiting() < limits::requests;
-    if (has_room) {
-        const Time deadline =
-            context.now + std::min(request.timeout, context.policy.request_timeout);
-        pending_.emplace(demand.waiter, Pending{request, demand, deadline, outcome, walk.wait()});
-        deadlines_.emplace(deadline, demand.waiter);
-        if (!demand.background)
-            return demand.waiter;
-        ++prefetches_;
-        ++prefetches_of_[demand.owner];
-    } else {
-        leave(walk.wait(), demand.waiter);
-        if (demand.background && !walk.merged())
-            ++context.stats.dropped_prefetches;
+    Pending pending{request, demand, context.now + wait_limit(request), outcome, walk.wait()};
+    outcome.cause = reason_not_to_wait(request, outcome);
+    if (outcome.cause == Cause::none) {
+        add(std::move(pending));
+        return demand.waiter;
     }
-    outcome.cause = demand.background ? Cause::not_cached : Cause::overloaded;
+    if (outcome.cause == Cause::overloaded || walk.merged())
+        leave(walk.wait(), demand.waiter);
+    else
+        prefetch(std::move(pending));
     count(request, outcome);
     return outcome;
+}
+
+Duration Requests::timeout(const Request& request) const
+{
+    return std::min(request.timeout, in_.context.policy.request_timeout);
+}
+
+// librdmacm waits under one lock for the whole process, even in rdma_resolve_route(), which should
+// return at once. That function always sends a source.
+Duration Requests::wait_limit(const Request& request) const
+{
+    if (request.caller != Caller::librdmacm)
+        return timeout(request);
+    const LibrdmacmPolicy& policy = in_.context.policy.librdmacm;
+    const bool has_source = request.source || request.hint.sgid;
+    return std::min(has_source ? policy.route_wait : policy.addrinfo_wait, timeout(request));
+}
+
+Cause Requests::reason_not_to_wait(const Request& request, const Outcome& outcome) const
+{
+    if (request.mode == Request::Mode::nodelay)
+        return Cause::not_cached;
+    if (request.caller == Caller::librdmacm) {
+        const Duration limit = wait_limit(request);
+        if (limit == Duration{})
+            return Cause::wait_limit;
+        if (outcome.endpoint && in_.ports.at(outcome.endpoint->port).is_sa_slow(limit))
+            return Cause::sa_slow;
+        // Or the waits of a process's threads would add up, behind that lock.
+        if (held_in_vain_.contains(request.owner))
+            return Cause::wait_limit;
+    }
+    return waiting() < limits::requests ? Cause::none : Cause::overloaded;
 }
 
 bool Requests::may_prefetch(Owner owner) const
@@ -64,34 +89,73 @@ void Requests::leave(const Wait& wait, RequestId id)
                wait);
 }
 
+void Requests::add(Pending pending)
+{
+    const RequestId id = pending.demand.waiter;
+    if (pending.demand.background) {
+        ++prefetches_;
+        ++prefetches_of_[pending.demand.owner];
+    }
+    if (pending.was_held)
+        held_in_vain_.insert(pending.demand.owner);
+    deadlines_.emplace(pending.deadline, id);
+    pending_.emplace(id, std::move(pending));
+}
+
+void Requests::prefetch(Pending pending)
+{
+    if (!may_prefetch(pending.demand.owner)) {
+        leave(pending.wait, pending.demand.waiter);
+        ++in_.context.stats.dropped_prefetches;
+        return;
+    }
+    pending.demand.background = true;
+    pending.deadline = pending.demand.since + timeout(pending.request);
+    add(std::move(pending));
+}
+
+// It still has its place in the lookup that it waits for.
 Requests::Pending Requests::remove(RequestId id)
 {
     Pending pending = std::move(pending_.extract(id).mapped());
     deadlines_.erase({pending.deadline, id});
-    leave(pending.wait, id);
     if (pending.demand.background) {
         --prefetches_;
         if (--prefetches_of_[pending.demand.owner] == 0)
             prefetches_of_.erase(pending.demand.owner);
     }
+    if (pending.was_held)
+        held_in_vain_.erase(held_in_vain_.find(pending.demand.owner));
     return pending;
 }
 
 void Requests::cancel(RequestId id)
 {
     if (pending_.contains(id))
-        remove(id);
+        leave(remove(id).wait, id);
 }
 
-void Requests::finish(RequestId id)
+void Requests::reply(const Pending& pending)
 {
-    Pending pending = remove(id);
     if (pending.demand.background)
         return;
-    pending.outcome.id = id;
-    pending.outcome.elapsed = in_.context.now - pending.demand.since;
-    count(pending.request, pending.outcome);
-    in_.context.out.replies.push_back({std::move(pending.request), std::move(pending.outcome)});
+    Reply& reply = in_.context.out.replies.emplace_back(Reply{pending.request, pending.outcome});
+    reply.outcome.id = pending.demand.waiter;
+    reply.outcome.elapsed = in_.context.now - pending.demand.since;
+    count(reply.request, reply.outcome);
+}
+
+void Requests::expire(RequestId id)
+{
+    Pending pending = remove(id);
+    pending.was_held = pending.deadline < pending.demand.since + timeout(pending.request) &&
+                       pending.request.caller == Caller::librdmacm && !pending.demand.background;
+    pending.outcome.cause = pending.was_held ? Cause::wait_limit : Cause::deadline;
+    reply(pending);
+    if (pending.was_held)
+        prefetch(std::move(pending));
+    else
+        leave(pending.wait, id);
 }
 
 void Requests::resume(RequestId id)
@@ -106,7 +170,7 @@ void Requests::resume(RequestId id)
     if (walk.wait() != pending.wait)
         leave(std::exchange(pending.wait, walk.wait()), id);
     if (pending.outcome.cause != Cause::pending)
-        finish(id);
+        reply(remove(id));
 }
 
 void Requests::wake_all()
@@ -119,11 +183,8 @@ void Requests::step()
 {
     for (const RequestId id : std::exchange(in_.context.woken, {}))
         resume(id);
-    while (!deadlines_.empty() && deadlines_.begin()->first <= in_.context.now) {
-        const RequestId id = deadlines_.begin()->second;
-        pending_.at(id).outcome.cause = Cause::deadline;
-        finish(id);
-    }
+    while (!deadlines_.empty() && deadlines_.begin()->first <= in_.context.now)
+        expire(deadlines_.begin()->second);
 }
 
 Time Requests::next_deadline() const
@@ -139,7 +200,8 @@ void Requests::count(const Request& request, const Outcome& outcome)
     ++stats.outcomes.at(static_cast<size_t>(outcome.cause));
     stats.latency.add(outcome.elapsed);
     stats.count(outcome.endpoint, acm::Counter::resolve);
-    if (outcome.cause == Cause::no_path || outcome.cause == Cause::not_cached)
+    if (outcome.cause == Cause::no_path || outcome.cause == Cause::not_cached ||
+        is_left_to_kernel(outcome.cause))
         stats.count(outcome.endpoint, acm::Counter::no_data);
     else if (!outcome)
         stats.count(outcome.endpoint, acm::Counter::error);

@@ -6,6 +6,7 @@
 namespace ibr {
 
 // The requests in progress. Each ends in exactly one reply, by its deadline, unless cancelled.
+// One that is refused before its lookup has ended lives on as a prefetch, with nobody to reply to.
 class Requests {
 public:
     explicit Requests(const Directory& directory) : in_(directory) {}
@@ -29,13 +30,20 @@ private:
         Time deadline;
         Outcome outcome;
         Wait wait;
+        bool was_held = false; // a prefetch for which its client has waited in vain
     };
 
+    [[nodiscard]] Duration timeout(const Request& request) const;
+    [[nodiscard]] Duration wait_limit(const Request& request) const;
+    [[nodiscard]] Cause reason_not_to_wait(const Request& request, const Outcome& outcome) const;
     [[nodiscard]] bool may_prefetch(Owner owner) const;
+    void add(Pending pending);
+    void prefetch(Pending pending);
+    Pending remove(RequestId id);
     void leave(const Wait& wait, RequestId id);
     void resume(RequestId id);
-    void finish(RequestId id);
-    Pending remove(RequestId id);
+    void expire(RequestId id);
+    void reply(const Pending& pending);
     void count(const Request& request, const Outcome& outcome);
 
     Directory in_;
@@ -43,6 +51,7 @@ private:
     std::set<std::pair<Time, RequestId>> deadlines_;
     size_t prefetches_ = 0;
     std::map<Owner, size_t> prefetches_of_;
+    std::multiset<Owner> held_in_vain_;
     uint64_t last_id_ = 0;
 };
 

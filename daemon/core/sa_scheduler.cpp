@@ -239,6 +239,20 @@ void SaScheduler::send(JobId id, Epoch epoch)
         context_.stats.count(EndpointId{port_, query->pkey.partition()}, acm::Counter::route_query);
 }
 
+bool SaScheduler::is_slower_than(Duration limit) const
+{
+    const Time now = context_.now;
+    const bool has_gone_silent =
+        health_ == SaHealth::down || probe_ ||
+        std::any_of(attempts_.begin(), attempts_.end(), [&](const auto& item) {
+            return item.second.sent >= last_heard_ && now - item.second.sent >= limit;
+        });
+    const Time first_turn = std::max({now, paused_until_, held_until_, rests_until_});
+    const auto round_trips = static_cast<int64_t>(1 + queued(Priority::waiting) / window());
+    return has_gone_silent ||
+           first_turn + round_trips * latency().value_or(Duration{}) > now + limit;
+}
+
 size_t SaScheduler::queued() const
 {
     return jobs_.size() - attempts_.size();

@@ -52,6 +52,8 @@ public:
     [[nodiscard]] SaHealth health() const { return health_; }
     [[nodiscard]] Time last_heard() const { return last_heard_; }
     [[nodiscard]] std::optional<Duration> latency() const { return window_.latency(); }
+    // Whether there is a sign that a path query made now would take longer than this.
+    [[nodiscard]] bool is_slower_than(Duration limit) const;
     [[nodiscard]] unsigned window() const { return window_.size(context_.policy.sa); }
     [[nodiscard]] size_t in_flight() const { return attempts_.size(); }
     [[nodiscard]] size_t queued() const;

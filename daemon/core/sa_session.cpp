@@ -146,9 +146,13 @@ Time SaSession::ignores_qos_until()
     if (!supports_qos_.has_value())
         return Time::min();
     const Time expiry = qos_learned_ + context_.policy.paths.max_age;
-    if (context_.now >= std::min(qos_refresh_at_, expiry))
+    const Time renewal = std::min(qos_refresh_at_, expiry);
+    if (context_.now >= renewal)
         renew_class_port_info();
-    return *supports_qos_ ? Time::min() : expiry;
+    if (*supports_qos_)
+        return Time::min();
+    // Clients of the shared table must come back while there is still time to renew.
+    return context_.now < renewal ? renewal : expiry;
 }
 
 void SaSession::step()

@@ -12,8 +12,6 @@ constexpr Duration shortest_timeout = 500ms;
 
 // A healthy SA answers in well under a millisecond; this much more means that it has a queue.
 constexpr Duration queueing_delay = 20ms;
-// This much is more than a busy node's own scheduling explains.
-constexpr Duration overload_delay = 100ms;
 constexpr int rest_factor = 4;
 
 } // namespace

@@ -11,6 +11,8 @@ class SaWindow {
 public:
     // Two, so that a query that will never be answered cannot block the rest.
     static constexpr unsigned minimum = 2;
+    // A delay that is more than a busy node's own scheduling explains.
+    static constexpr Duration overload_delay = std::chrono::milliseconds(100);
 
     [[nodiscard]] unsigned size(const SaPolicy& policy) const;
     // For the attempt after this many failed ones.

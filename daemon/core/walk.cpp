@@ -62,6 +62,9 @@ Cause Walk::resolve()
 {
     if (in_.endpoints.all().empty())
         return Cause::no_port;
+    // Our addresses and routes say nothing about those of another network namespace.
+    if (request_.from_other_namespace && stands_in_for_kernel(request_.caller))
+        return Cause::other_namespace;
     std::optional<Address> destination = request_.destination;
     if (destination && destination->is_name() && translate_name(destination) == Cause::pending)
         return Cause::pending;
@@ -84,6 +87,10 @@ Cause Walk::resolve()
     });
     if (!endpoint.active)
         return Cause::port_down;
+    if (!request_.gid_only && request_.caller != Caller::kernel)
+        if (const Cause cause = check_omissions(in_.ports.at(endpoint.id.port));
+            cause != Cause::none)
+            return cause;
 
     outcome_.path.dgid = request_.hint.dgid;
     bool is_own_address = false;
@@ -206,6 +213,29 @@ Walk::Start Walk::start_at_endpoint(const std::optional<Address>& destination) c
     return start;
 }
 
+// An IP address belongs to one partition, but a GID belongs to every partition of its port.
+bool Walk::leaves_partition_open() const
+{
+    if (request_.destination || request_.source || request_.hint.pkey)
+        return false;
+    const std::vector<Endpoint>& endpoints = in_.endpoints.all();
+    return std::any_of(endpoints.begin(), endpoints.end(), [&](const Endpoint& other) {
+        return other.active && other.id.partition != outcome_.endpoint.value().partition &&
+               fits_hint(other);
+    });
+}
+
+// Refuses a caller that stands in for the kernel, if a field that it left out could matter.
+Cause Walk::check_omissions(Port& port)
+{
+    outcome_.omission = leaves_partition_open() ? Cause::several_partitions
+                                                : port.qos_omission(outcome_.good_until);
+    const bool names_the_rest = request_.caller == Caller::shim && request_.hint.service_id != 0 &&
+                                outcome_.omission != Cause::several_partitions;
+    return stands_in_for_kernel(request_.caller) && !names_the_rest ? outcome_.omission
+                                                                    : Cause::none;
+}
+
 Cause Walk::find_gid(const Endpoint& endpoint, const Address& destination, bool& is_own)
 {
     // QUERY_SA is about the path alone.
@@ -249,9 +279,9 @@ Cause Walk::find_path(const Start& start, bool is_own_address)
         hint.mtu = hint.rate = 0;
     const PathQuery query = port.normalise(hint, outcome_.good_until);
 
-    if (is_own_address && query.dgid == query.sgid && query.is_plain() && info.mtu != 0 &&
-        info.rate != 0 && !info.needs_grh && !demand_.only_since &&
-        in_.context.policy.paths.loopback == PathPolicy::Loopback::local) {
+    if (is_own_address && request_.caller == Caller::acm && query.dgid == query.sgid &&
+        query.is_plain() && info.mtu != 0 && info.rate != 0 && !info.needs_grh &&
+        !demand_.only_since && in_.context.policy.paths.loopback == PathPolicy::Loopback::local) {
         outcome_.path = loopback_path(info, query);
         note("path", Cause::none, [] { return "loopback, from the port itself"; });
         return Cause::none;
@@ -272,6 +302,12 @@ Cause Walk::find_path(const Start& start, bool is_own_address)
     });
     if (found.cause == Cause::none) {
         outcome_.path = found.value;
+        // The SA repeats the P_Key that it is asked with. We ask with the port's own, so that all
+        // callers share one entry, but IPoIB's has the full member bit even on a limited member.
+        if (request_.caller != Caller::acm && request_.hint.pkey)
+            outcome_.path.pkey = request_.hint.pkey;
+        else if (stands_in_for_kernel(request_.caller))
+            outcome_.path.pkey = query.pkey.as_full_member();
         outcome_.stale = found.stale;
         outcome_.age = in_.context.now - found.learned;
     }

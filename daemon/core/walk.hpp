@@ -57,6 +57,8 @@ private:
     [[nodiscard]] Start start_at_address(const Address& source) const;
     [[nodiscard]] Start start_at_endpoint(const std::optional<Address>& destination) const;
     [[nodiscard]] bool fits_hint(const Endpoint& endpoint) const;
+    [[nodiscard]] bool leaves_partition_open() const;
+    Cause check_omissions(Port& port);
     Cause find_gid(const Endpoint& endpoint, const Address& destination, bool& is_own);
     Cause find_path(const Start& start, bool is_own_address);
 

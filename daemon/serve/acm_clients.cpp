@@ -11,30 +11,57 @@
 namespace ibr {
 namespace {
 
-// For ports, files, name lookups and the control socket.
+// Half for ports, files, name lookups and the control socket, and half for refused clients.
 constexpr size_t reserved_descriptors = 256;
+constexpr size_t max_refused_clients = 16'384;
 
 } // namespace
 
 void AcmClients::set_limit(size_t max_clients)
 {
     const size_t descriptors = descriptor_limit();
-    limit_ = std::min(max_clients, descriptors - std::min(reserved_descriptors, descriptors / 2));
+    const size_t reserved = std::min(reserved_descriptors, descriptors / 2);
+    limit_ = std::min(max_clients, descriptors - reserved);
+    spare_places_ = std::min(descriptors - limit_ - reserved / 2, max_refused_clients);
     if (limit_ < max_clients)
         log::info("the limit of {} open files leaves room for {} clients", descriptors, limit_);
 }
 
-void AcmClients::add(Fd socket)
+// A quarter of the places is kept from any one user.
+bool AcmClients::has_place_for(User user) const
+{
+    const auto held = per_user_.find(user);
+    return clients_.size() < limit_ &&
+           (held == per_user_.end() || held->second < limit_ - limit_ / 4);
+}
+
+void AcmClients::add_tool(Fd socket)
+{
+    add(std::move(socket), false);
+}
+
+void AcmClients::add_librdmacm(Fd socket)
+{
+    add(std::move(socket), true);
+}
+
+void AcmClients::inherit_librdmacm(Fd socket)
+{
+    if (store_.was_busy(socket.get()))
+        refuse(std::move(socket), true);
+    else
+        add_librdmacm(std::move(socket));
+}
+
+void AcmClients::add(Fd socket, bool by_librdmacm_name)
 {
     const int fd = socket.get();
     const User user = users_.find(fd);
-    const auto held = per_user_.find(user);
-    // A quarter of the places is kept from any one user.
-    if (clients_.size() >= limit_ ||
-        (held != per_user_.end() && held->second >= limit_ - limit_ / 4)) {
+    if (!has_place_for(user)) {
         ++refused_;
         log::warning("turning a client away: {} are connected (server.max_clients)",
                      clients_.size());
+        refuse(std::move(socket), by_librdmacm_name);
         return;
     }
     if (const int on = 1; tcp_name(fd))
@@ -47,8 +74,12 @@ void AcmClients::add(Fd socket)
             answered_.push_back(fd);
     };
     try {
-        clients_[fd] = {user, std::make_unique<AcmConnection>(loop_, std::move(socket), service_,
-                                                              load_, wants_turn)};
+        const AcmPeer peer{service_.new_owner(), locate_client(fd), by_librdmacm_name};
+        auto connection =
+            std::make_unique<AcmConnection>(loop_, fd, peer, service_, load_, wants_turn);
+        if (by_librdmacm_name)
+            connection->mark_with(store_.add(fd));
+        clients_[fd] = {std::move(socket), user, std::move(connection)};
         ++per_user_[user];
     } catch (const std::system_error& error) {
         ++refused_;
@@ -56,14 +87,40 @@ void AcmClients::add(Fd socket)
     }
 }
 
+// The upper half of the spare places is for programs that found librdmacm's names just before those
+// were withdrawn. Other clients are closed by then: libibresolve takes that as a refusal too.
+void AcmClients::refuse(Fd socket, bool by_librdmacm_name)
+{
+    const int fd = socket.get();
+    if (by_librdmacm_name ? refused_clients_.size() >= spare_places_ : is_crowded()) {
+        ClientStore::hang_up(fd);
+        return;
+    }
+    // The next run must not serve it either, since it can no longer reply.
+    if (refused_clients_.add(std::move(socket)) && by_librdmacm_name)
+        store_.add(fd).set(true);
+}
+
 void AcmClients::serve(int fd, uint32_t events)
 {
-    const auto client = clients_.find(fd);
-    if (client == clients_.end() || client->second.connection->serve(events))
+    using State = AcmConnection::State;
+    const auto found = clients_.find(fd);
+    const State state =
+        found == clients_.end() ? State::open : found->second.connection->serve(events);
+    if (state == State::open)
         return;
-    if (--per_user_.at(client->second.user) == 0)
-        per_user_.erase(client->second.user);
-    clients_.erase(client);
+
+    Client client = std::move(clients_.extract(found).mapped());
+    client.connection.reset();
+    if (--per_user_.at(client.user) == 0)
+        per_user_.erase(client.user);
+    if (state == State::over) {
+        ClientStore::hang_up(fd);
+        return;
+    }
+    ++refused_;
+    log::warning("turning a client away: several processes share its librdmacm connection");
+    refused_clients_.add(std::move(client.socket));
 }
 
 void AcmClients::flush()
@@ -78,11 +135,11 @@ void AcmClients::stop_reading()
         client.connection->stop_reading();
 }
 
-std::vector<int> AcmClients::idle_sockets() const
+std::vector<int> AcmClients::idle_tool_sockets() const
 {
     std::vector<int> sockets;
     for (const auto& [fd, client] : clients_)
-        if (client.connection->is_idle())
+        if (!client.connection->peer().by_librdmacm_name && client.connection->is_idle())
             sockets.push_back(fd);
     return sockets;
 }

@@ -18,10 +18,10 @@ void release_if_empty(Bytes& buffer)
 
 } // namespace
 
-AcmConnection::AcmConnection(EventLoop& loop, Fd socket, AcmService& service, AcmLoad& load,
-                             std::function<void(uint32_t)> wants_turn)
-    : socket_(std::move(socket)), service_(service), load_(load), wants_turn_(wants_turn),
-      owner_(service.new_owner()), watch_(loop, socket_.get(), std::move(wants_turn))
+AcmConnection::AcmConnection(EventLoop& loop, int socket, const AcmPeer& peer, AcmService& service,
+                             AcmLoad& load, std::function<void(uint32_t)> wants_turn)
+    : socket_(socket), peer_(peer), service_(service), load_(load), wants_turn_(wants_turn),
+      watch_(loop, socket, std::move(wants_turn))
 {
 }
 
@@ -43,13 +43,17 @@ bool AcmConnection::has_whole_request() const
     return acm::request_length(input_).value_or(0) <= input_.size();
 }
 
-bool AcmConnection::serve(uint32_t events)
+AcmConnection::State AcmConnection::serve(uint32_t events)
 {
+    busy_.set(true);
     write();
     input_.erase(input_.begin(), input_.begin() + static_cast<ptrdiff_t>(handle_requests(input_)));
     if ((events & EPOLLIN) != 0 && reading_ && !input_ended_ && has_room())
         read();
+    if (is_shared_)
+        return State::shared;
     write();
+    busy_.set(!is_idle());
 
     release_if_empty(input_);
     release_if_empty(output_);
@@ -59,9 +63,9 @@ bool AcmConnection::serve(uint32_t events)
     // A client that has only closed its own half still gets its answers.
     const bool is_done = input_ended_ && !is_waiting() && output_.empty() && !has_whole_request();
     if (failed_ || is_done || (events & (EPOLLHUP | EPOLLERR)) != 0)
-        return false;
+        return State::over;
     update_watch();
-    return true;
+    return State::open;
 }
 
 // Called only when input_ holds less than one request.
@@ -70,7 +74,7 @@ void AcmConnection::read()
     std::array<uint8_t, bytes_per_turn> buffer; // recv fills what is read
     const size_t wanted = load_.is_high() ? sizeof(acm::Message) : buffer.size() - input_.size();
     std::copy(input_.begin(), input_.end(), buffer.begin());
-    const ssize_t size = recv(fd(), buffer.data() + input_.size(), wanted, MSG_DONTWAIT);
+    const ssize_t size = recv(socket_, buffer.data() + input_.size(), wanted, MSG_DONTWAIT);
     if (size < 0) {
         failed_ = errno != EAGAIN;
         return;
@@ -79,6 +83,13 @@ void AcmConnection::read()
     const ByteView stream(buffer.data(), input_.size() + static_cast<size_t>(size));
     const ByteView rest = stream.subspan(handle_requests(stream));
     input_.assign(rest.begin(), rest.end());
+}
+
+// One process's librdmacm sends one request at a time, but a forked child inherits the socket.
+bool AcmConnection::overlaps_librdmacm_request(ByteView message) const
+{
+    return last_was_librdmacm_ && (is_waiting() || !output_.empty()) &&
+           peer_.is_librdmacm(read_wire<acm::Header>(message));
 }
 
 // Returns how many bytes it has used.
@@ -95,8 +106,13 @@ size_t AcmConnection::handle_requests(ByteView stream)
         }
         if (*length > rest.size())
             break;
+        if (overlaps_librdmacm_request(rest)) {
+            is_shared_ = true;
+            return stream.size();
+        }
+        last_was_librdmacm_ = peer_.is_librdmacm(read_wire<acm::Header>(rest));
         const auto later =
-            service_.handle(rest.first(*length), owner_, output_, [this](RequestId id) {
+            service_.handle(rest.first(*length), peer_, output_, [this](RequestId id) {
                 load_.requests -= pending_.erase(id);
                 wants_turn_(0);
             });
@@ -115,7 +131,7 @@ void AcmConnection::write()
 {
     if (output_.empty())
         return;
-    const ssize_t size = send(fd(), output_.data(), output_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    const ssize_t size = send(socket_, output_.data(), output_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (size < 0 && errno != EAGAIN)
         failed_ = true;
     output_.erase(output_.begin(), output_.begin() + std::max<ssize_t>(size, 0));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "acm_service.hpp"
+#include "client_store.hpp"
 
 namespace ibr {
 
@@ -21,15 +22,24 @@ struct AcmLoad {
 // read from either; it is never dropped for that, since stock librdmacm would die of SIGPIPE.
 class AcmConnection {
 public:
+    enum class State : uint8_t {
+        open,
+        over,
+        shared, // by processes that could take each other's replies
+    };
+
     // wants_turn() asks for serve(): at once with epoll's events, or with none by the turn's end.
-    AcmConnection(EventLoop& loop, Fd socket, AcmService& service, AcmLoad& load,
-                  std::function<void(uint32_t)> wants_turn);
+    // The socket must outlive the connection.
+    AcmConnection(EventLoop& loop, int socket, const AcmPeer& peer, AcmService& service,
+                  AcmLoad& load, std::function<void(uint32_t)> wants_turn);
     AcmConnection(const AcmConnection&) = delete;
     AcmConnection& operator=(const AcmConnection&) = delete;
     ~AcmConnection();
 
-    // Reads, answers and writes what it can. False when the connection is over.
-    bool serve(uint32_t events);
+    void mark_with(BusyMark mark) { busy_ = mark; }
+
+    // Reads, answers and writes what it can.
+    State serve(uint32_t events);
 
     // What the client sends from now on stays in the socket, for the next run.
     void stop_reading();
@@ -39,31 +49,35 @@ public:
     {
         return !is_waiting() && input_.empty() && output_.empty();
     }
-    [[nodiscard]] int fd() const { return socket_.get(); }
+    [[nodiscard]] const AcmPeer& peer() const { return peer_; }
 
 private:
     [[nodiscard]] bool has_room() const;
     [[nodiscard]] bool has_whole_request() const;
     void read();
+    [[nodiscard]] bool overlaps_librdmacm_request(ByteView message) const;
     size_t handle_requests(ByteView stream);
     void write();
     void update_watch();
 
-    Fd socket_;
+    int socket_;
+    AcmPeer peer_;
+    BusyMark busy_;
     AcmService& service_;
     AcmLoad& load_;
     std::function<void(uint32_t)> wants_turn_;
-    Owner owner_;
     Watch watch_;
 
     Bytes input_;
     Bytes output_;
     size_t counted_bytes_ = 0;
     std::set<RequestId> pending_;
+    bool last_was_librdmacm_ = false;
     bool reading_ = true;
     bool input_ended_ = false;
     bool write_blocked_ = false;
     bool failed_ = false;
+    bool is_shared_ = false;
 };
 
 } // namespace ibr

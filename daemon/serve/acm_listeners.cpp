@@ -39,15 +39,10 @@ AcmListeners::AcmListeners(EventLoop& loop, const config::Server& settings,
         listeners_.emplace_back(loop, listen_unix(path_of(acm::tool_socket_file)), accepted);
         owns_unix_ = true;
     }
-    link_socket(settings.librdmacm);
-
-    // A port file left by a crash would hide the Unix socket from librdmacm.
-    for (const char* name : {acm::tool_port_file, acm::port_file}) {
-        if (tcp_ && (settings.librdmacm || name == acm::tool_port_file))
-            port_files_.emplace_back(path_of(name), fmt::format("{}\n", tcp_->port));
-        else
-            unlink(path_of(name).c_str());
-    }
+    if (tcp_)
+        port_file_.emplace(path_of(acm::tool_port_file), fmt::format("{}\n", tcp_->port));
+    else
+        unlink(path_of(acm::tool_port_file).c_str());
 }
 
 AcmListeners::~AcmListeners()
@@ -60,33 +55,20 @@ std::string AcmListeners::path_of(const char* name) const
     return folder_ + "/" + name;
 }
 
-void AcmListeners::link_socket(bool for_librdmacm)
-{
-    const std::string link = path_of(acm::socket_file);
-    // The socket unit makes the link too, and a client may be following it right now.
-    if (for_librdmacm && !owns_unix_ && access(link.c_str(), F_OK) == 0)
-        return;
-    unlink(link.c_str());
-    if (for_librdmacm && symlink(acm::tool_socket_file, link.c_str()) != 0)
-        throw_errno("cannot create " + link);
-}
-
 void AcmListeners::withdraw()
 {
-    port_files_.clear();
+    port_file_.reset();
     if (std::exchange(owns_unix_, false))
-        for (const char* name : {acm::socket_file, acm::tool_socket_file})
-            unlink(path_of(name).c_str());
+        unlink(path_of(acm::tool_socket_file).c_str());
 }
 
 void AcmListeners::hand_over()
 {
-    constexpr unsigned whole_backlog = 65'536;
     withdraw();
     for (Listener& listener : listeners_)
-        listener.accept_waiting(whole_backlog);
+        listener.accept_all();
     if (own_tcp_)
-        ServiceManager::store_tcp_listener(own_tcp_->fd());
+        ServiceManager::store(ServiceManager::Stored::tcp_listener, own_tcp_->fd());
 }
 
 std::string AcmListeners::describe() const

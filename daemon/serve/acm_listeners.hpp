@@ -10,7 +10,7 @@
 
 namespace ibr {
 
-// The sockets that ACM clients connect to, under the names that librdmacm and ib_acme look for.
+// The sockets that ACM clients connect to, under the names that ib_acme looks for.
 class AcmListeners {
 public:
     // Adopts the inherited listeners, and makes those that are missing. Throws if it cannot.
@@ -26,7 +26,6 @@ public:
 
 private:
     [[nodiscard]] std::string path_of(const char* name) const;
-    void link_socket(bool for_librdmacm);
     void withdraw();
 
     std::string folder_;
@@ -34,7 +33,7 @@ private:
     const Listener* own_tcp_ = nullptr;
     bool owns_unix_ = false;
     std::optional<TcpName> tcp_;
-    std::list<PublishedFile> port_files_;
+    std::optional<PublishedFile> port_file_;
 };
 
 } // namespace ibr

@@ -18,6 +18,12 @@ acm::Status status_of(Cause cause)
     case Cause::no_path:
     case Cause::not_cached:
     case Cause::sa_refused:
+    case Cause::qos_enabled:
+    case Cause::qos_unknown:
+    case Cause::several_partitions:
+    case Cause::other_namespace:
+    case Cause::sa_slow:
+    case Cause::wait_limit:
         return acm::Status::no_data;
     case Cause::unknown_address:
     case Cause::sa_down:
@@ -43,7 +49,8 @@ table::End ip_end(ByteView message, size_t offset, uint32_t role)
 }
 
 // False unless the request is librdmacm's usual one: an IP destination, perhaps after an IP source.
-bool make_key(const acm::Header& header, ByteView message, table::Key& key)
+bool make_key(const acm::Header& header, ByteView message, table::Audience audience,
+              table::Key& key)
 {
     constexpr size_t first = sizeof(acm::Header);
     const bool has_source = message.size() == first + 2 * sizeof(acm::Record);
@@ -54,18 +61,28 @@ bool make_key(const acm::Header& header, ByteView message, table::Key& key)
     const table::End destination =
         ip_end(message, message.size() - sizeof(acm::Record), acm::flag_destination);
     return (source.bytes || !has_source) && destination.bytes &&
-           key.assign(source, destination, nullptr);
+           key.assign(source, destination, nullptr, audience);
 }
 
 } // namespace
 
+Caller AcmService::caller_of(const acm::Header& header, const AcmPeer& peer) const
+{
+    return peer.is_librdmacm(header) && desk_.resolver().policy().librdmacm.strict
+               ? Caller::librdmacm
+               : Caller::acm;
+}
+
 // One probe of the shared table takes a fraction of the time of decoding and the core's searches.
-bool AcmService::repeat_answer(ByteView message, Bytes& out)
+bool AcmService::repeat_answer(ByteView message, const AcmPeer& peer, Bytes& out)
 {
     const auto header = read_wire<acm::Header>(message);
     table::Key key;       // make_key fills it
     table::Answer answer; // find fills it
-    if (desk_.is_watched() || !make_key(header, message, key) || !table_.find(key, answer))
+    const auto audience = caller_of(header, peer) == Caller::librdmacm ? table::Audience::rdma_cm
+                                                                       : table::Audience::everyone;
+    if (desk_.is_watched() || peer.location != ClientLocation::here ||
+        !make_key(header, message, audience, key) || !table_.find(key, answer))
         return false;
 
     std::optional<Address> chosen_source;
@@ -79,11 +96,19 @@ bool AcmService::repeat_answer(ByteView message, Bytes& out)
     return true;
 }
 
-Request AcmService::translate(const acm::Resolve& resolve, Owner owner)
+Request AcmService::translate(const acm::Header& header, const acm::Resolve& resolve,
+                              const AcmPeer& peer) const
 {
-    Request request{.source = resolve.source, .destination = resolve.destination, .owner = owner};
+    Request request{.source = resolve.source,
+                    .destination = resolve.destination,
+                    .caller = resolve.for_rdma_cm ? Caller::shim : caller_of(header, peer),
+                    .from_other_namespace = peer.location != ClientLocation::here,
+                    .owner = peer.owner};
     if (resolve.hint)
         request.hint = {Path::from_wire(resolve.hint->path)};
+    // For IPv4 the kernel names a QoS class even if it is 0, which a QoS policy can tell from none.
+    request.hint.has_qos_class = resolve.for_rdma_cm && resolve.destination &&
+                                 resolve.destination->type() == Address::Type::ipv4;
     if (resolve.query_sa)
         request.mode = Request::Mode::query_sa;
     else if (resolve.nodelay)
@@ -91,15 +116,28 @@ Request AcmService::translate(const acm::Resolve& resolve, Owner owner)
     return request;
 }
 
+uint32_t AcmService::path_notes(const Outcome& outcome) const
+{
+    const Endpoint* endpoint = desk_.resolver().endpoints().find(outcome.endpoint.value());
+    return acm::note_exact | (outcome.omission != Cause::none ? acm::note_qos : 0) |
+           (endpoint && !endpoint->interfaces.empty() ? acm::note_ipoib : 0);
+}
+
 void AcmService::append_outcome(Bytes& out, const acm::Header& header, const acm::Resolve& resolve,
-                                const Outcome& outcome)
+                                Caller caller, const AcmPeer& peer, const Outcome& outcome)
 {
     if (!outcome) {
         acm::append_failure(out, header, resolve, status_of(outcome.cause));
         return;
     }
-    acm::append_path(out, header, resolve, outcome.path, outcome.chosen_source);
-    table_.publish(resolve, outcome);
+    // The shim of release 0.1.0 asks like any ACM client, and a container cannot bind to our
+    // address. Transaction ID 0 may be librdmacm's, which would crash without a source.
+    const bool hides_source = peer.location == ClientLocation::other_namespace && header.tid != 0;
+    const uint32_t notes = stands_in_for_kernel(caller) ? path_notes(outcome) : 0;
+    acm::append_path(out, header, resolve, outcome.path,
+                     hides_source ? std::nullopt : outcome.chosen_source,
+                     resolve.for_rdma_cm ? notes : 0);
+    table_.publish(resolve, caller, outcome, notes);
 }
 
 void AcmService::answer_at_once(const acm::Request& request, ByteView message, Bytes& out)

@@ -1,10 +1,24 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "client_location.hpp"
 #include "desk.hpp"
 #include "shared_table.hpp"
 
 namespace ibr {
+
+// What is known of a connection's other end.
+struct AcmPeer {
+    Owner owner{};
+    ClientLocation location = ClientLocation::here;
+    bool by_librdmacm_name = false; // it came by ibacm.sock or ibacm.port
+
+    // libibresolve comes by those names too, but never uses transaction ID 0.
+    [[nodiscard]] bool is_librdmacm(const acm::Header& request) const
+    {
+        return by_librdmacm_name && request.tid == 0;
+    }
+};
 
 // What ACM's requests mean, apart from the sockets that carry them.
 class AcmService {
@@ -12,11 +26,12 @@ public:
     AcmService(Desk& desk, SharedTable& table) : desk_(desk), table_(table) {}
 
     // Appends the reply to one message, now or later. If later, it returns an ID and then calls
-    // answered() with it; out must last until then, or until the request is cancelled.
+    // answered() with it; peer and out must last until then, or until the request is cancelled.
     template <typename Answered>
-    std::optional<RequestId> handle(ByteView message, Owner owner, Bytes& out, Answered answered)
+    std::optional<RequestId> handle(ByteView message, const AcmPeer& peer, Bytes& out,
+                                    Answered answered)
     {
-        if (repeat_answer(message, out))
+        if (repeat_answer(message, peer, out))
             return std::nullopt;
         acm::Request request = acm::decode(message);
         auto* resolve = std::get_if<acm::Resolve>(&request.body);
@@ -24,24 +39,27 @@ public:
             answer_at_once(request, message, out);
             return std::nullopt;
         }
-        const Request translated = translate(*resolve, owner);
-        return desk_.submit(
-            translated, [this, &out, answered, header = request.header,
-                         resolve = std::move(*resolve)](const Request&, const Outcome& outcome) {
-                append_outcome(out, header, resolve, outcome);
-                if (outcome.id)
-                    answered(*outcome.id);
-            });
+        const Request translated = translate(request.header, *resolve, peer);
+        return desk_.submit(translated, [this, &peer, &out, answered, header = request.header,
+                                         resolve = std::move(*resolve)](const Request& done,
+                                                                        const Outcome& outcome) {
+            append_outcome(out, header, resolve, done.caller, peer, outcome);
+            if (outcome.id)
+                answered(*outcome.id);
+        });
     }
 
     void cancel(RequestId id) { desk_.cancel(id); }
     Owner new_owner() { return desk_.new_owner(); }
 
 private:
-    bool repeat_answer(ByteView message, Bytes& out);
-    static Request translate(const acm::Resolve& resolve, Owner owner);
+    [[nodiscard]] Caller caller_of(const acm::Header& header, const AcmPeer& peer) const;
+    bool repeat_answer(ByteView message, const AcmPeer& peer, Bytes& out);
+    [[nodiscard]] Request translate(const acm::Header& header, const acm::Resolve& resolve,
+                                    const AcmPeer& peer) const;
+    [[nodiscard]] uint32_t path_notes(const Outcome& outcome) const;
     void append_outcome(Bytes& out, const acm::Header& header, const acm::Resolve& resolve,
-                        const Outcome& outcome);
+                        Caller caller, const AcmPeer& peer, const Outcome& outcome);
     void answer_at_once(const acm::Request& request, ByteView message, Bytes& out);
     [[nodiscard]] const Endpoint* endpoint_at(uint8_t index, uint8_t port_number) const;
     [[nodiscard]] std::optional<acm::Counters> counters(const acm::GetCounters& wanted) const;

@@ -14,7 +14,7 @@ constexpr int datagrams_per_turn = 256;
 
 std::optional<Request> translate(const kernel::Request& asked, const Resolver& resolver)
 {
-    Request request{.owner = Owner::kernel, .timeout = deadline};
+    Request request{.caller = Caller::kernel, .owner = Owner::kernel, .timeout = deadline};
     if (const auto* path = std::get_if<kernel::ResolvePath>(&asked.body)) {
         request.hint = path->query;
         request.port = resolver.find_port(path->device, path->port);
@@ -32,8 +32,8 @@ std::optional<Request> translate(const kernel::Request& asked, const Resolver& r
 } // namespace
 
 // Newer kernels let anybody listen, but not reply, and would wait for each reply in vain.
-KernelService::KernelService(EventLoop& loop, Desk& desk)
-    : desk_(desk),
+KernelService::KernelService(EventLoop& loop, Desk& desk, std::function<void()> catch_up)
+    : desk_(desk), catch_up_(std::move(catch_up)),
       socket_(NETLINK_RDMA, 1U << (RDMA_NL_GROUP_LS - 1), NetlinkSocket::Needs::cap_net_admin),
       watch_(loop, socket_.fd(), [this](uint32_t) { read_requests(); })
 {
@@ -50,10 +50,19 @@ KernelService::~KernelService()
 
 void KernelService::read_requests()
 {
+    std::vector<kernel::Request> requests;
     ByteView datagram;
     for (int i = 0; i < datagrams_per_turn && !(datagram = socket_.receive()).empty(); ++i)
-        for (const kernel::Request& request : kernel::decode(datagram))
-            handle(request);
+        for (kernel::Request& request : kernel::decode(datagram))
+            requests.push_back(std::move(request));
+    if (requests.empty())
+        return;
+
+    // IPoIB asks once after a port event, and keeps the answer. Reading the news after the requests
+    // catches every event that was raised before any of them.
+    catch_up_();
+    for (const kernel::Request& request : requests)
+        handle(request);
 }
 
 void KernelService::refuse(kernel::Ticket ticket)

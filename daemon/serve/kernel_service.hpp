@@ -11,8 +11,9 @@ namespace ibr {
 // Answers the kernel's own lookups, for as long as it exists.
 class KernelService {
 public:
+    // catch_up() gives the core every port event and notice that has been raised so far.
     // Throws std::system_error, above all without CAP_NET_ADMIN.
-    KernelService(EventLoop& loop, Desk& desk);
+    KernelService(EventLoop& loop, Desk& desk, std::function<void()> catch_up);
     KernelService(const KernelService&) = delete;
     KernelService& operator=(const KernelService&) = delete;
     // Refuses what is left, so that the kernel need not wait.
@@ -27,6 +28,7 @@ private:
     void refuse(kernel::Ticket ticket);
 
     Desk& desk_;
+    std::function<void()> catch_up_;
     NetlinkSocket socket_;
     Watch watch_;
     std::map<RequestId, kernel::Ticket> pending_;

@@ -37,6 +37,20 @@ table::End end_of(const std::optional<Address>& address)
     return address ? table::End{address->type(), address->bytes().c_str()} : table::End{};
 }
 
+bool make_answer_key(const acm::Resolve& question, Caller caller, const Outcome& outcome,
+                     table::Key& key)
+{
+    using table::Audience;
+    const table::End source = end_of(question.source);
+    const table::End destination = end_of(question.destination);
+    const ibv_path_record* hint = question.hint ? &question.hint->path : nullptr;
+    const bool is_exact = outcome.omission == Cause::none;
+    if (!stands_in_for_kernel(caller))
+        return key.assign(source, destination, hint, is_exact ? Audience::everyone : Audience::acm);
+    return is_exact ? key.assign_any_service(source, destination, hint)
+                    : key.assign(source, destination, hint, Audience::rdma_cm);
+}
+
 } // namespace
 
 void SharedTable::Unmap::operator()(table::Layout* table) const
@@ -115,7 +129,8 @@ bool SharedTable::reserve_next_slot()
     return true;
 }
 
-void SharedTable::publish(const acm::Resolve& question, const Outcome& outcome)
+void SharedTable::publish(const acm::Resolve& question, Caller caller, const Outcome& outcome,
+                          uint32_t path_notes)
 {
     sync();
     if (!writer_ || question.query_sa || outcome.stale || outcome.revision != revision_ ||
@@ -123,7 +138,8 @@ void SharedTable::publish(const acm::Resolve& question, const Outcome& outcome)
         return;
 
     table::Key key{};
-    table::Answer answer{.path = outcome.path.to_wire(), .path_flags = outcome.path.usage_flags()};
+    table::Answer answer{.path = outcome.path.to_wire(),
+                         .path_flags = outcome.path.usage_flags() | path_notes};
     const Endpoints& endpoints = resolver_.endpoints();
     answer.endpoint =
         static_cast<uint16_t>(endpoints.find(outcome.endpoint.value()) - endpoints.all().data());
@@ -132,9 +148,7 @@ void SharedTable::publish(const acm::Resolve& question, const Outcome& outcome)
         answer.source_type = source->type();
         std::copy(source->bytes().begin(), source->bytes().end(), answer.source);
     }
-    if (!key.assign(end_of(question.source), end_of(question.destination),
-                    question.hint ? &question.hint->path : nullptr) ||
-        !reserve_next_slot())
+    if (!make_answer_key(question, caller, outcome, key) || !reserve_next_slot())
         return;
 
     // A loopback path never expires, but the lease should not be renewed for ever on its account.

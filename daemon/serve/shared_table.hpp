@@ -20,7 +20,8 @@ public:
     // Failing to make the file is only a warning: clients then use the socket.
     void set_enabled(bool enabled);
 
-    void publish(const acm::Resolve& question, const Outcome& outcome);
+    void publish(const acm::Resolve& question, Caller caller, const Outcome& outcome,
+                 uint32_t path_notes);
     // What a client would find. The answer's endpoint is a position in the resolver's list.
     bool find(const table::Key& key, table::Answer& answer);
     // Empties the table if the core has voided any answer. Call it before every reply or sleep.

@@ -55,16 +55,20 @@ void Adapter::rescan()
     update_memberships();
 }
 
+void Adapter::catch_up()
+{
+    if (verbs_ && !on_events(verbs_->take_events()))
+        return;
+    for (auto& [id, port] : ports_)
+        if (!on_mads(id, port.sa->take_arrivals()))
+            return;
+}
+
 void Adapter::open_verbs()
 {
     try {
-        verbs_ =
-            std::make_unique<VerbsDevice>(loop_, name_, [this](const VerbsDevice::Events& events) {
-                if (events.device_lost)
-                    std::function{lost_}();
-                else if (!events.ports.empty())
-                    read_ports(events.ports);
-            });
+        verbs_ = std::make_unique<VerbsDevice>(
+            loop_, name_, [this](const VerbsDevice::Events& events) { on_events(events); });
     } catch (const std::system_error& error) {
         incomplete_ = true;
         complain_once(LogLevel::warning, name_,
@@ -128,7 +132,16 @@ void Adapter::update_port(PortInfo info, bool had_event)
     resolver_.update_port(port->first, std::move(info), had_event);
 }
 
-void Adapter::on_mads(PortId id, std::vector<SaChannel::Received> batch)
+bool Adapter::on_events(const VerbsDevice::Events& events)
+{
+    if (events.device_lost)
+        std::function{lost_}();
+    else if (!events.ports.empty())
+        read_ports(events.ports);
+    return !events.device_lost;
+}
+
+bool Adapter::on_mads(PortId id, std::vector<SaChannel::Received> batch)
 {
     const OpenPort& port = ports_.at(id);
 
@@ -143,7 +156,7 @@ void Adapter::on_mads(PortId id, std::vector<SaChannel::Received> batch)
     for (const SaChannel::Received& received : batch) {
         if (std::holds_alternative<SaChannel::Lost>(received.what)) {
             std::function{lost_}();
-            return;
+            return false;
         }
         const auto* report = std::get_if<sa::Report>(&received.what);
         if (!report)
@@ -157,6 +170,7 @@ void Adapter::on_mads(PortId id, std::vector<SaChannel::Received> batch)
     for (SaChannel::Received& received : batch)
         if (auto* reply = std::get_if<sa::Reply>(&received.what))
             resolver_.on_sa_reply(id, std::move(*reply));
+    return true;
 }
 
 void Adapter::send(const SaSend& query)

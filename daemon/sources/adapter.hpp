@@ -20,6 +20,8 @@ public:
 
     // Reads the ports again, and retries whatever could not be opened.
     void rescan();
+    // Tells the core of every event and MAD that has arrived. It may call lost().
+    void catch_up();
     // Whether a periodic rescan has something to retry.
     [[nodiscard]] bool is_incomplete() const { return incomplete_; }
 
@@ -38,7 +40,9 @@ private:
     void open_verbs();
     void read_ports(const std::set<uint8_t>& with_events);
     void update_port(PortInfo info, bool had_event);
-    void on_mads(PortId id, std::vector<SaChannel::Received> batch);
+    // Both return false after calling lost().
+    bool on_events(const VerbsDevice::Events& events);
+    bool on_mads(PortId id, std::vector<SaChannel::Received> batch);
     void join(const Membership& membership, const PortInfo& port);
     void complain_once(LogLevel level, const std::string& subject, const std::string& text);
 

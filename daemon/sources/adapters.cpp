@@ -77,6 +77,13 @@ void Adapters::rescan()
     }
 }
 
+void Adapters::catch_up()
+{
+    // One that finds itself lost is erased.
+    for (auto adapter = adapters_.begin(); adapter != adapters_.end();)
+        adapter++->second.catch_up();
+}
+
 void Adapters::deliver(const Outbox& out)
 {
     for (auto& [name, adapter] : adapters_) {

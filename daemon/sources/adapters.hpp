@@ -12,6 +12,8 @@ public:
     Adapters(EventLoop& loop, Resolver& resolver);
 
     void rescan();
+    // Tells the core of every port event and notice that has been raised so far.
+    void catch_up();
     // Sends what the outbox has for the fabric.
     void deliver(const Outbox& out);
 

@@ -26,6 +26,7 @@ IpMonitor::IpMonitor(EventLoop& loop, Resolver& resolver, KernelRoutes& routes)
       watch_(loop, events_.fd(), [this](uint32_t) { read_events(); }),
       retry_(loop, [this] { read_everything(); })
 {
+    watch_.go_first();
     read_everything();
 }
 

@@ -67,23 +67,6 @@ Received receive(int umad)
     return received;
 }
 
-// Runs until it is cancelled, which is possible only while it waits.
-void read_mads(int umad, const std::shared_ptr<Inbox<Received>::Slot>& slot)
-{
-    for (bool lost = false; !lost;) {
-        pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
-        umad_poll(umad, -1);
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
-
-        Received received = receive(umad);
-        lost = std::holds_alternative<SaChannel::Lost>(received.what);
-        if (std::holds_alternative<sa::Report>(received.what))
-            slot->post(std::move(received), max_waiting_reports);
-        else if (!std::holds_alternative<std::monostate>(received.what))
-            slot->post(std::move(received));
-    }
-}
-
 } // namespace
 
 SaChannel::Umad::Umad(const PortInfo& port) : id_(open_port(port))
@@ -101,7 +84,7 @@ SaChannel::Umad::~Umad()
 SaChannel::SaChannel(EventLoop& loop, const PortInfo& port,
                      std::function<void(std::vector<Received>)> handler)
     : umad_(port), query_agent_(register_for_replies(umad_.id())), inbox_(loop, std::move(handler)),
-      reader_(read_mads, umad_.id(), inbox_.slot())
+      reader_([this] { read_mads(); })
 {
 }
 
@@ -109,6 +92,40 @@ SaChannel::~SaChannel()
 {
     pthread_cancel(reader_.native_handle());
     reader_.join();
+}
+
+// False once the device has gone.
+bool SaChannel::post_next_mad()
+{
+    Received received = receive(umad_.id());
+    const bool lost = std::holds_alternative<Lost>(received.what);
+    if (std::holds_alternative<sa::Report>(received.what))
+        inbox_.slot()->post(std::move(received), max_waiting_reports);
+    else if (!std::holds_alternative<std::monostate>(received.what))
+        inbox_.slot()->post(std::move(received));
+    return !lost;
+}
+
+// Runs until it is cancelled, which is possible only while it waits.
+void SaChannel::read_mads()
+{
+    for (bool usable = true; usable;) {
+        pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
+        umad_poll(umad_.id(), -1);
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+
+        const std::lock_guard lock(receiving_);
+        usable = post_next_mad();
+    }
+}
+
+std::vector<Received> SaChannel::take_arrivals()
+{
+    const std::lock_guard lock(receiving_);
+    for (size_t count = 0; count < max_waiting_reports; ++count)
+        if (umad_poll(umad_.id(), 0) != 0 || !post_next_mad())
+            break;
+    return inbox_.take();
 }
 
 bool SaChannel::want_reports(bool wanted)

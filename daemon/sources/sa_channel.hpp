@@ -28,6 +28,9 @@ public:
     SaChannel& operator=(const SaChannel&) = delete;
     ~SaChannel();
 
+    // Every MAD that has arrived, even if the thread has not run since.
+    std::vector<Received> take_arrivals();
+
     // Returns whether Reports will come: only one program on a port can have them.
     bool want_reports(bool wanted);
 
@@ -48,6 +51,8 @@ private:
         int id_;
     };
 
+    bool post_next_mad();
+    void read_mads();
     void send(const PortInfo& port, int agent, const std::optional<Gid>& gid, const sa::Mad& mad,
               int timeout_ms);
 
@@ -55,6 +60,7 @@ private:
     int query_agent_;
     int report_agent_ = -1;
     Inbox<Received> inbox_;
+    std::mutex receiving_; // held while a MAD is neither in the kernel's queue nor in the inbox
     std::thread reader_;
 };
 

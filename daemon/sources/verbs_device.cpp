@@ -46,15 +46,18 @@ VerbsDevice::VerbsDevice(EventLoop& loop, const std::string& name,
                          std::function<void(const Events&)> handler)
     : context_(open_device(name)),
       watch_(loop, context_->async_fd, [this, handler = std::move(handler)](uint32_t readiness) {
-          handler(read_events(readiness));
+          Events events = take_events();
+          events.device_lost |= (readiness & (EPOLLERR | EPOLLHUP)) != 0;
+          handler(events);
       })
 {
     set_nonblocking(context_->async_fd);
+    watch_.go_first();
 }
 
-VerbsDevice::Events VerbsDevice::read_events(uint32_t readiness)
+VerbsDevice::Events VerbsDevice::take_events()
 {
-    Events events{.device_lost = (readiness & (EPOLLERR | EPOLLHUP)) != 0};
+    Events events;
     ibv_async_event event{};
     while (ibv_get_async_event(context_.get(), &event) == 0) {
         if (concerns_paths(event.event_type))

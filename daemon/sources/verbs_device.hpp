@@ -30,12 +30,12 @@ public:
     VerbsDevice(EventLoop& loop, const std::string& name,
                 std::function<void(const Events&)> handler);
 
+    // What the handler would have got next.
+    Events take_events();
     void complete(PortInfo& port) const;
     [[nodiscard]] ibv_context* context() const { return context_.get(); }
 
 private:
-    Events read_events(uint32_t readiness);
-
     Owned<ibv_context, ibv_close_device> context_;
     Watch watch_;
 };

@@ -40,10 +40,14 @@ void EventLoop::turn(const std::function<void()>& woke)
 
     now_ = std::chrono::steady_clock::now();
     woke();
-    for (const epoll_event& event :
-         std::span(events).first(static_cast<size_t>(std::max(count, 0))))
-        if (const auto* handler = static_cast<Handler*>(event.data.ptr); handler && handler->alive)
-            handler->call(event.events);
+    const auto ready = std::span(events).first(static_cast<size_t>(std::max(count, 0)));
+    for (const bool first : {true, false}) {
+        for (const epoll_event& event : ready) {
+            const auto* handler = static_cast<Handler*>(event.data.ptr);
+            if (handler && handler->alive && handler->goes_first == first)
+                handler->call(event.events);
+        }
+    }
     fire_timers();
     ended_.clear();
 }

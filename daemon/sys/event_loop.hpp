@@ -35,6 +35,7 @@ private:
     struct Handler {
         std::function<void(uint32_t)> call;
         bool alive = true;
+        bool goes_first = false;
     };
 
     void arm();
@@ -59,6 +60,8 @@ public:
 
     // EPOLLIN at first.
     void want(uint32_t events);
+    // For news, which must take effect before any request of the same turn is answered.
+    void go_first() { handler_->goes_first = true; }
 
 private:
     EventLoop& loop_;

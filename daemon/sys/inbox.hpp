@@ -50,8 +50,11 @@ public:
         : watch_(loop, slot_->bell_.get(),
                  [slot = slot_, receive = std::move(receive)](uint32_t) { receive(slot->take()); })
     {
+        watch_.go_first();
     }
 
+    // What the handler would have got next.
+    std::vector<Item> take() { return slot_->take(); }
     [[nodiscard]] std::shared_ptr<Slot> slot() const { return slot_; }
 
 private:

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include <cstring>
+
 namespace ibr {
 namespace {
 
@@ -86,6 +88,16 @@ std::optional<TcpName> tcp_peer_name(int socket)
     return name_by(getpeername, socket);
 }
 
+std::optional<std::string> unix_name(int socket)
+{
+    sockaddr_un name{};
+    socklen_t length = sizeof(name);
+    if (getsockname(socket, reinterpret_cast<sockaddr*>(&name), &length) != 0 ||
+        name.sun_family != AF_UNIX)
+        return std::nullopt;
+    return std::string(name.sun_path, strnlen(name.sun_path, sizeof(name.sun_path)));
+}
+
 std::optional<uid_t> peer_user(int socket)
 {
     ucred peer{};
@@ -102,6 +114,11 @@ Listener::Listener(EventLoop& loop, Fd socket, std::function<void(Fd)> accepted)
       pause_(loop, [this] { watch_.want(EPOLLIN); })
 {
     check(fcntl(socket_.get(), F_SETFL, O_NONBLOCK), "fcntl");
+}
+
+void Listener::accept_all()
+{
+    accept_waiting(backlog + 1);
 }
 
 void Listener::accept_waiting(unsigned most)

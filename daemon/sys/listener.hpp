@@ -20,6 +20,7 @@ struct TcpName {
 // These give nothing for a socket of the other kind.
 std::optional<TcpName> tcp_name(int socket);
 std::optional<TcpName> tcp_peer_name(int socket);
+std::optional<std::string> unix_name(int socket);
 std::optional<uid_t> peer_user(int socket);
 
 // Accepts connections, as non-blocking descriptors.
@@ -27,11 +28,12 @@ class Listener {
 public:
     Listener(EventLoop& loop, Fd socket, std::function<void(Fd)> accepted);
 
-    // Takes in those that are waiting, up to a limit.
-    void accept_waiting(unsigned most);
+    // Takes in the whole backlog.
+    void accept_all();
     [[nodiscard]] int fd() const { return socket_.get(); }
 
 private:
+    void accept_waiting(unsigned most);
     bool turn_one_away();
 
     Fd socket_;

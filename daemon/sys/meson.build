@@ -2,6 +2,7 @@
 sys = declare_dependency(
   link_with: static_library(
     'sys',
+    'client_location.cpp',
     'client_users.cpp',
     'event_loop.cpp',
     'files.cpp',

@@ -6,31 +6,26 @@
 #include <sys/socket.h>
 #include <systemd/sd-daemon.h>
 
+#include <array>
 #include <cstdlib>
 
 namespace ibr {
 namespace {
 
-constexpr std::string_view listener_name = "tcp-listener";
-constexpr std::string_view client_name = "client";
+using Stored = ServiceManager::Stored;
+
+// In the order of Stored, which is also the order of removal: no client may outlast the marks that
+// say whether it is waiting. Release 0.1.0 stored all its clients as "client".
+constexpr std::array<std::string_view, 5> stored_names = {
+    "client", "librdmacm-listener", "tool-client", "tcp-listener", "busy-marks"};
+
+std::string_view name_of(Stored kind)
+{
+    return stored_names.at(static_cast<size_t>(kind));
+}
 
 // SCM_RIGHTS carries 253 at most.
 constexpr size_t descriptors_per_message = 128;
-
-void store(std::string_view name, std::span<const int> fds)
-{
-    const std::string message = fmt::format("FDSTORE=1\nFDNAME={}", name);
-    while (!fds.empty()) {
-        const size_t count = std::min(fds.size(), descriptors_per_message);
-        const int result =
-            sd_pid_notify_with_fds(0, 0, message.c_str(), fds.data(), static_cast<unsigned>(count));
-        if (result < 0)
-            log::warning("cannot hand connections to systemd: {}", errno_text(-result));
-        if (result <= 0)
-            return;
-        fds = fds.subspan(count);
-    }
-}
 
 } // namespace
 
@@ -55,10 +50,16 @@ InheritedSockets ServiceManager::take_sockets()
     const int count = sd_listen_fds_with_names(1, &names);
     for (int i = 0; i < count; ++i) {
         Fd fd(SD_LISTEN_FDS_START + i);
-        if (names[i] == client_name)
-            sockets.clients.push_back(std::move(fd));
-        else if (names[i] == listener_name)
+        if (names[i] == name_of(Stored::librdmacm_client))
+            sockets.librdmacm_clients.push_back(std::move(fd));
+        else if (names[i] == name_of(Stored::librdmacm_listener))
+            sockets.librdmacm_listeners.push_back(std::move(fd));
+        else if (names[i] == name_of(Stored::tool_client))
+            sockets.tool_clients.push_back(std::move(fd));
+        else if (names[i] == name_of(Stored::tcp_listener))
             sockets.tcp_listener = std::move(fd);
+        else if (names[i] == name_of(Stored::busy_marks))
+            sockets.busy_marks = std::move(fd);
         else if (sd_is_socket(fd.get(), AF_UNSPEC, SOCK_STREAM, 1) > 0)
             sockets.activated.push_back(std::move(fd));
         free(names[i]);
@@ -66,19 +67,24 @@ InheritedSockets ServiceManager::take_sockets()
     free(names);
 
     if (count > 0)
-        for (const std::string_view name : {listener_name, client_name})
+        for (const std::string_view name : stored_names)
             sd_notify(0, fmt::format("FDSTOREREMOVE=1\nFDNAME={}", name).c_str());
     return sockets;
 }
 
-void ServiceManager::store_tcp_listener(int listener)
+void ServiceManager::store(Stored kind, std::span<const int> fds)
 {
-    store(listener_name, {&listener, 1});
-}
-
-void ServiceManager::store_clients(std::span<const int> clients)
-{
-    store(client_name, clients);
+    while (!fds.empty()) {
+        const std::string message = fmt::format("FDSTORE=1\nFDNAME={}", name_of(kind));
+        const size_t count = std::min(fds.size(), descriptors_per_message);
+        const int result =
+            sd_pid_notify_with_fds(0, 0, message.c_str(), fds.data(), static_cast<unsigned>(count));
+        if (result < 0)
+            log::warning("cannot hand connections to systemd: {}", errno_text(-result));
+        if (result <= 0)
+            return;
+        fds = fds.subspan(count);
+    }
 }
 
 void ServiceManager::ready()

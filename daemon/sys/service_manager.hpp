@@ -7,23 +7,35 @@
 
 namespace ibr {
 
-// What systemd hands to a new process.
+// What systemd hands to a new process. All but the first are from the previous run.
 struct InheritedSockets {
     std::vector<Fd> activated; // listeners of the socket unit
-    Fd tcp_listener;           // this and the clients: from the previous run
-    std::vector<Fd> clients;
+    Fd tcp_listener;
+    std::vector<Fd> tool_clients;
+    std::vector<Fd> librdmacm_listeners;
+    std::vector<Fd> librdmacm_clients;
+    Fd busy_marks;
 };
 
 // The protocol of sd_notify(3). Without a service manager, none of it does anything.
 class ServiceManager {
 public:
+    enum class Stored : uint8_t {
+        librdmacm_client,
+        librdmacm_listener,
+        tool_client,
+        tcp_listener,
+        busy_marks,
+    };
+
     explicit ServiceManager(EventLoop& loop);
 
-    // Also removes them from the descriptor store: were they kept there through a crash, a client
-    // whose request died with us would wait for ever.
+    // Also removes them from the descriptor store: were they kept there while one start after
+    // another hangs, their clients would wait for ever.
     static InheritedSockets take_sockets();
-    static void store_tcp_listener(int listener);
-    static void store_clients(std::span<const int> clients);
+    // systemd keeps a copy of each, until the next start, a stop, or a hang-up on the socket.
+    static void store(Stored kind, std::span<const int> fds);
+    static void store(Stored kind, int fd) { store(kind, {&fd, 1}); }
 
     static void ready();
     static void reloading();

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 // ibresolve_getaddrinfo(), which is also the shim. The lab compares it with librdmacm's.
 #include "fake_devices.hpp"
+#include "fake_table.hpp"
 #include "helpers.hpp"
 
 #include <infiniband/ib.h>
 #include <netdb.h>
 #include <rdma/rdma_cma.h>
 
+#include <future>
 #include <memory>
 
 using namespace fake;
@@ -45,7 +47,103 @@ struct Served {
     Handle handle{folder.path()};
 };
 
+// Answers as a daemon that knows flag_rdma_cm does.
+Script answer_with_notes(uint32_t notes)
+{
+    return [notes](const Peer& peer, const Message& request) {
+        Bytes reply = right_reply(request);
+        uint32_t flags = 0;
+        std::memcpy(&flags, &reply[sizeof(ibr::acm::Header)], sizeof(flags));
+        flags |= notes;
+        std::memcpy(&reply[sizeof(ibr::acm::Header)], &flags, sizeof(flags));
+        peer.send(reply);
+    };
+}
+
+uint32_t route_flags(const List& list)
+{
+    return static_cast<const ibv_path_data*>(list->ai_route)->flags;
+}
+
 } // namespace
+
+TEST_CASE("the IP entry is first if QoS is on, and no note reaches the route", "[addrinfo]")
+{
+    using namespace ibr::acm;
+    const auto [notes, order] = GENERATE(table<uint32_t, Families>({
+        {note_exact | note_ipoib, {AF_IB, AF_INET}},
+        {note_exact | note_qos, {AF_INET, AF_IB}},
+    }));
+    const Folder folder;
+    const Daemon daemon{folder, answer_with_notes(notes)};
+    const List list = get(Handle{folder.path()}, "10.0.0.9");
+    CHECK(families(list) == order);
+    CHECK(route_flags(list) == 0x2b);
+}
+
+TEST_CASE("a route-only call takes only what ibresolved says is exact", "[addrinfo]")
+{
+    const bool has_table = GENERATE(false, true);
+    const uint32_t notes = GENERATE(0U, ibr::acm::note_exact);
+    const Folder folder;
+    const Daemon daemon{folder, answer_with_notes(notes)};
+    Table shared{folder};
+    shared.put(9); // as release 0.1.0 would, whatever the request had left out
+    if (has_table)
+        shared.publish();
+    const Handle handle{folder.path()};
+    const auto has_route = [&] {
+        return !families(get(handle, "10.0.0.9", {.ai_flags = rai_route_only})).empty();
+    };
+
+    if (has_table && notes != 0) {
+        CHECK(eventually(has_route));
+    } else if (has_table) {
+        CHECK(eventually([&] { return has_route() || daemon.requests >= 3; }));
+        CHECK(!has_route());
+    } else {
+        CHECK(!has_route());
+        CHECK(daemon.connections == 0);
+    }
+}
+
+TEST_CASE("an AF_IB address goes whole into the request, and stays whole", "[addrinfo]")
+{
+    const Folder folder;
+    std::promise<ibv_path_record> asked;
+    const Daemon daemon{
+        folder, [&](const Peer& peer, const Message& request) {
+            ibv_path_record path = request.records[0].path;
+            asked.set_value(path);
+            path.dlid = path.slid = htobe16(own_lid);
+            const ibr::acm::Record record{.type = ibr::acm::RecordType::path, .path = path};
+            peer.send(reply_to(request, ibr::acm::Status::success, bytes(&record, sizeof(record))));
+        }};
+    sockaddr_ib source{
+        .sib_family = AF_IB, .sib_pkey = htobe16(0x8012), .sib_flowinfo = htobe32(32 << 20)};
+    sockaddr_ib destination{.sib_family = AF_IB,
+                            .sib_pkey = 0xffff,
+                            .sib_sid = htobe64(0x1234'5678'9abc'def0),
+                            .sib_sid_mask = UINT64_MAX};
+    const ibv_path_record path = path_to(9);
+    std::memcpy(&source.sib_addr, &path.sgid, 16);
+    std::memcpy(&destination.sib_addr, &path.dgid, 16);
+
+    const List list = get(Handle{folder.path()}, nullptr,
+                          {.ai_family = AF_IB,
+                           .ai_port_space = RDMA_PS_IB,
+                           .ai_src_len = sizeof(source),
+                           .ai_dst_len = sizeof(destination),
+                           .ai_src_addr = reinterpret_cast<sockaddr*>(&source),
+                           .ai_dst_addr = reinterpret_cast<sockaddr*>(&destination)});
+    REQUIRE(families(list) == Families{AF_IB, AF_IB});
+    const ibv_path_record hint = asked.get_future().get();
+    CHECK(hint.pkey == source.sib_pkey);
+    CHECK(hint.tclass == 32);
+    CHECK(hint.service_id == destination.sib_sid);
+    CHECK(bytes(list->ai_src_addr, list->ai_src_len) == bytes(&source, sizeof(source)));
+    CHECK(bytes(list->ai_dst_addr, list->ai_dst_len) == bytes(&destination, sizeof(destination)));
+}
 
 TEST_CASE_METHOD(Served, "the AF_IB entry has both addresses and a connect header", "[addrinfo]")
 {
@@ -93,10 +191,6 @@ TEST_CASE_METHOD(Served, "some lookups get a route and no AF_IB entry", "[addrin
     SECTION("the kernel lacks AF_IB")
     {
         devices.af_ib = false;
-    }
-    SECTION("from rdma_resolve_route()")
-    {
-        hints.ai_flags = rai_route_only;
     }
     SECTION("no connect header has two IP versions")
     {

@@ -23,11 +23,12 @@ inline uint64_t now()
 }
 
 // A lookup of 10.0.X.Y without a source.
-inline ibr::table::Key key_for(uint16_t lid)
+inline ibr::table::Key key_for(uint16_t lid,
+                               ibr::table::Audience audience = ibr::table::Audience::everyone)
 {
     const uint32_t address = htobe32(0x0a00'0000 + lid);
     ibr::table::Key key{};
-    key.assign({}, {ibr::acm::RecordType::ipv4, &address}, nullptr);
+    key.assign({}, {ibr::acm::RecordType::ipv4, &address}, nullptr, audience);
     return key;
 }
 

@@ -172,15 +172,15 @@ TEST_CASE("a runtime folder leads to its sockets first, and then to its port", "
     const Folder folder;
     CHECK(resolve(Handle{folder.path()}, 9).error == ECONNREFUSED);
     const Daemon tcp{folder, answer, {.socket = nullptr}};
-    std::ofstream{folder / socket_file} << "left by a crash";
+    std::ofstream{folder / tool_socket_file} << "left by a crash";
     CHECK(leads_to(resolve(Handle{folder.path()}, 9), 9));
-    const Daemon tool{folder, answer, {.socket = tool_socket_file}};
+    const Daemon second{folder};
     CHECK(leads_to(resolve(Handle{folder.path()}, 9), 9));
-    std::filesystem::remove(folder / socket_file);
-    const Daemon first{folder};
+    std::filesystem::remove(folder / tool_socket_file);
+    const Daemon first{folder, answer, {.socket = tool_socket_file}};
     const Variable variable{"IBRESOLVE_RUNTIME_DIR", folder.path()};
     CHECK(leads_to(resolve(Handle{nullptr}, 9), 9));
-    CHECK((tcp.requests == 1 && tool.requests == 1 && first.requests == 1));
+    CHECK((tcp.requests == 1 && second.requests == 1 && first.requests == 1));
 }
 
 TEST_CASE("a socket or a TCP host can be named", "[path]")

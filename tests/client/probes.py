@@ -7,9 +7,9 @@ import select
 import socket
 import struct
 import subprocess
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Optional
 
-from lab.rig import BUILD
+from lab.rig import BUILD, PathRecord
 from lab.rig.paths import built
 from lab.rig.shell import Shell
 from lab.rig.waiting import PATIENCE
@@ -50,9 +50,15 @@ def sockaddr(ip: str, port: int = 0) -> bytes:
     return struct.pack("=H", socket.AF_INET) + struct.pack(">H4s8x", port, socket.inet_aton(ip))
 
 
-def sockaddr_ib(gid: str, port: int = 0) -> bytes:
+def sockaddr_ib(gid: str, port: int = 0, pkey: int = 0xFFFF) -> bytes:
     service = 0x0106_0000 + port
-    return struct.pack("=H", AF_IB) + struct.pack(">H4x16sQq8x", 0xFFFF, _ipv6(gid), service, -1)
+    return struct.pack("=H", AF_IB) + struct.pack(">H4x16sQq8x", pkey, _ipv6(gid), service, -1)
+
+
+def path_of(entry: Any) -> Optional[PathRecord]:
+    """Of an entry of addrinfo-probe, or of its answer to call=resolve_route."""
+    route = entry.get("route")
+    return PathRecord.from_bytes(bytes.fromhex(route)[8:]) if route else None
 
 
 def hint(dgid: str = "::", dlid: int = 0, pkey: int = 0, service_id: int = 0) -> bytes:

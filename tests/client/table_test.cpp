@@ -203,6 +203,7 @@ TEST_CASE_METHOD(Published, "a hit makes no system call", "[table]")
         rdma_freeaddrinfo(info);
         return found;
     };
+    table.writer.put(key_for(9, ibr::table::Audience::rdma_cm), answer_for(9), never);
     REQUIRE(has_route());
     CHECK(holds_without_system_calls([&] { return hits() && has_route(); }));
     CHECK_FALSE(holds_without_system_calls([&] { return !hits(10); })); // the filter works

@@ -3,14 +3,17 @@
 
 import re
 import socket
+from dataclasses import replace
 
 import pytest
 
 from guest.rig import AF_IB, BUILD, DEFAULT, SECOND, SHIM, addrinfo, ask, counters
 from guest.rig import rdma_client_and_server, rping, start_ibresolved
+from guest.rig.ibresolved import first_answer
 
 # With the kernel left to itself, the counters move only for the program under test.
 NO_KERNEL = "kernel.enabled: false"
+AF_IB_FIRST = SHIM | {"IBRESOLVE_AF_IB": "first"}
 EXAMPLES = BUILD / "client/examples"
 
 
@@ -19,7 +22,7 @@ def test_librdmacm_gets_saquerys_route_with_no_configuration_and_no_daemon_on_th
     for network in DEFAULT, SECOND:
         expected = fabric.path(network.pkey)
         for family, kind in (socket.AF_INET, "ipv4"), (socket.AF_INET6, "ipv6"):
-            lookup = addrinfo(fabric.guest, getattr(network.peer, kind))
+            lookup = first_answer(fabric.guest, getattr(network.peer, kind))
             assert [entry["family"] for entry in lookup.entries] == [AF_IB, family]
             assert lookup.paths == [lookup.route] == [expected]
             assert lookup.entries[1]["source"]["address"] == getattr(network.local, kind)
@@ -28,32 +31,38 @@ def test_librdmacm_gets_saquerys_route_with_no_configuration_and_no_daemon_on_th
     assert "warning" not in result.output
 
 
-def test_the_shim_returns_what_librdmacm_does(fabric):
+def test_the_shim_returns_what_librdmacm_does_but_with_the_ip_entry_first(fabric):
     start_ibresolved(fabric.guest)
     for address in DEFAULT.peer.ipv4, SECOND.peer.ipv6:
-        stock = addrinfo(fabric.guest, address)
-        assert stock.paths
-        assert addrinfo(fabric.guest, address, env=SHIM) == stock
+        stock = first_answer(fabric.guest, address)
+        assert addrinfo(fabric.guest, address, env=AF_IB_FIRST) == stock
+        reordered = replace(stock, entries=stock.entries[::-1])
+        assert addrinfo(fabric.guest, address, env=SHIM) == reordered
 
 
 @pytest.mark.parametrize("env", [None, SHIM], ids=["stock", "shim"])
 def test_rdma_client_and_rping_move_data_on_our_path(fabric, env):
     start_ibresolved(fabric.guest, NO_KERNEL)
+    first_answer(fabric.guest, DEFAULT.peer.ipv4)
+    before = counters(fabric.guest)
     rdma_client_and_server(fabric.guest, fabric.peer, DEFAULT.peer.ipv4, env)
-    assert counters(fabric.guest).route_query == 1
+    after = counters(fabric.guest)
+    assert after.route_cache > before.route_cache
+    assert after.route_query == 1
 
-    # rping's only lookup is the one in rdma_resolve_route, which never waits for a cold cache.
+    # rping's only lookup is the one in rdma_resolve_route, which hardly waits for a cold cache.
     assert ask(fabric.guest, SECOND.peer.ipv6)
     before = counters(fabric.guest, None)
     rping(fabric.guest, fabric.peer, SECOND.peer.ipv6, env)
     after = counters(fabric.guest, None)
     assert after.route_cache > before.route_cache
-    assert (after.error, after.no_data) == (0, 0)
+    assert (after.error, after.no_data) == (0, before.no_data)
 
 
-@pytest.mark.parametrize("env", [None, SHIM], ids=["stock", "shim"])
+@pytest.mark.parametrize("env", [None, AF_IB_FIRST], ids=["stock", "shim"])
 def test_rdma_client_connects_by_the_af_ib_entry_and_its_connect_header(fabric, env):
     start_ibresolved(fabric.guest)
+    first_answer(fabric.guest, SECOND.peer.ipv4)
     server = fabric.peer.spawn(["rdma_server", "-s", SECOND.peer.ipv4])
     fabric.peer.wait_for_listener(server, 7471)
     with server.frozen():

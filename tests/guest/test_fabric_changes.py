@@ -3,6 +3,7 @@
 
 from guest.rig import DEFAULT, SECOND, SHIM, addrinfo, ask, counters, rdma_client_and_server, rxe
 from guest.rig import start_ibresolved, wait_until
+from guest.rig.ibresolved import first_answer
 
 
 def route(fabric, address, env=None):
@@ -26,10 +27,10 @@ def test_the_next_answer_is_right_after_a_flap_a_new_lid_and_a_pkey_change(fabri
         fabric.wait_for_ipoib()
         expected = fabric.path()
         assert lid in (expected.slid, expected.dlid)
-        assert route(fabric, address, SHIM) == route(fabric, address) == [expected]
+        assert route(fabric, address, SHIM) == first_answer(guest, address).paths == [expected]
     rdma_client_and_server(guest, fabric.peer, address)
 
-    assert route(fabric, SECOND.peer.ipv4) == [fabric.path(SECOND.pkey)]
+    assert first_answer(guest, SECOND.peer.ipv4).paths == [fabric.path(SECOND.pkey)]
     both = fabric.sm.partitions
     fabric.sm.set_partitions(both.splitlines()[0] + "\n")
     wait_until(lambda: SECOND.pkey not in fabric.port.pkeys, "the P_Key to go")
@@ -80,7 +81,7 @@ def test_adapters_go_and_come_back_as_two_subnets(fabric):
     fabric.peer.run("ip address add 203.0.113.2/24 dev ib3 && ip link set ib3 up")
     guest.wait_until("ping -c1 -W1 203.0.113.2")
     near, far = fabric.ports[2:]
-    lookup = addrinfo(guest, "203.0.113.2")
+    lookup = first_answer(guest, "203.0.113.2")
     assert (lookup.device, lookup.paths) == (near.device, [near.saquery(far)])
     assert ask(guest, far, near) == near.saquery(far)
     assert ask(guest, fabric.peer_port, near) is None, "the subnets are not joined"

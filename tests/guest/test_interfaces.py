@@ -3,7 +3,8 @@
 
 import re
 
-from guest.rig import DEFAULT, SECOND, addrinfo, ask, own_addresses, start_ibresolved, wait_until
+from guest.rig import DEFAULT, SECOND, ask, own_addresses, start_ibresolved, wait_until
+from guest.rig.ibresolved import first_answer
 
 
 def test_addresses_of_parents_children_and_aliases_and_the_host_name(fabric):
@@ -106,4 +107,4 @@ def test_a_bond_fails_over_to_another_adapter(fabric):
     for slave, port in ("ib0", fabric.port), ("spare", fabric.peer_port), ("ib0", fabric.port):
         guest.wait_until(f"ip link set bond0 type bond active_slave {slave}")
         guest.wait_until(["ping", "-c1", "-W1", DEFAULT.peer.ipv4])
-        assert addrinfo(guest, DEFAULT.peer.ipv4).paths == [port.saquery(fabric.peer_port)]
+        assert first_answer(guest, DEFAULT.peer.ipv4).paths == [port.saquery(fabric.peer_port)]

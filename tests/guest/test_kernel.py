@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: MIT
 """The kernel's local service. librdmacm is kept from the daemon, so rdma_cm asks the kernel."""
 
+import json
 import re
 
-from guest.rig import DEFAULT, SECOND, addrinfo, ask, counters, probe, start_ibresolved
+from guest.rig import BUILD, DEFAULT, SECOND, addrinfo, ask, counters, probe, start_ibresolved
 from guest.rig import wait_until
+from guest.rig.ibresolved import first_answer
 
 KERNEL_ONLY = "server.librdmacm: false\n"
 BEYOND = "203.0.113.9"
@@ -65,6 +67,53 @@ def test_with_the_sa_frozen_the_kernel_is_refused_before_its_own_timeout(fabric)
         guest.run(f"echo 0 >{TRACING}/events/kprobes/enable; : >{TRACING}/kprobe_events")
 
 
+def monitor_kernel_answers(fabric):
+    """Returns a function that waits for the answers to our port's kernel from now on."""
+    monitor = fabric.guest.spawn([BUILD / "client/cli/resolve-cli", "--json", "monitor"])
+    monitor.wait_for_output("start")
+
+    def answers():
+        items = map(json.loads, monitor.output.split("\n")[:-1])
+        return [
+            item
+            for item in items
+            if (item.get("from"), item.get("destination")) == ("kernel", fabric.peer_port.gid)
+        ]
+
+    return lambda count: monitor.wait_for(
+        lambda: len(answers()) >= count and answers(), "the daemon's answers"
+    )
+
+
+def test_ipoib_is_not_answered_from_what_an_earlier_port_event_has_voided(fabric):
+    guest, peer = fabric.guest, DEFAULT.peer.ipv4
+    daemon = start_ibresolved(guest, KERNEL_ONLY)
+    assert addrinfo(guest, peer).route.dlid == 2
+    wait_for_answers = monitor_kernel_answers(fabric)
+    # The kernel asks the SA itself meanwhile, but its requests stay in our socket.
+    with daemon.frozen():
+        addrinfo(guest, peer, "--timeout", 30000)  # so the socket is ready before the event
+        fabric.sm.set_lid(fabric.peer_port, 9)
+        fabric.wait_for_ipoib()
+        fabric.forget_peers()
+        ping(guest, peer)
+    assert {answer["path"]["dlid"] for answer in wait_for_answers(2)} == {9}
+
+
+def test_a_notice_that_no_thread_has_read_yet_comes_before_the_kernels_request(fabric):
+    guest, peer = fabric.guest, DEFAULT.peer.ipv4
+    daemon = start_ibresolved(guest, KERNEL_ONLY + "sa.notices: true")
+    assert addrinfo(guest, peer).route
+    wait_for_answers = monitor_kernel_answers(fabric)
+    with daemon.frozen():
+        gone = fabric.peer_port.device, fabric.port.lid, fabric.peer_port.gid
+        guest.spawn([probe("report-probe"), *gone]).wait_for_output("sent")
+        addrinfo(guest, peer, "--timeout", 30000)
+        # The loop's thread runs, and the one that reads MADs waits for it to sleep.
+        guest.run(f"taskset -ap 1 {daemon.pid} && chrt -fp 1 {daemon.pid}")
+    assert not any(answer["cached"] for answer in wait_for_answers(1))
+
+
 def test_an_address_behind_a_gateway_gets_its_own_gid_or_none(fabric):
     guest = fabric.guest
     # The gateway would even answer ARP for it.
@@ -94,8 +143,8 @@ def test_an_address_behind_a_gateway_gets_its_own_gid_or_none(fabric):
 def test_without_cap_net_admin_it_warns_once_and_serves_the_rest(fabric):
     fabric.forget_peers()
     daemon = start_ibresolved(fabric.guest, without=["net_admin"])
-    assert addrinfo(fabric.guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
-    assert addrinfo(fabric.guest, SECOND.peer.ipv6).paths == [fabric.path(SECOND.pkey)]
+    assert first_answer(fabric.guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+    assert first_answer(fabric.guest, SECOND.peer.ipv6).paths == [fabric.path(SECOND.pkey)]
     warnings = re.findall("warning: .*", daemon.stop().output)
     assert len(warnings) == 1
     assert "CAP_NET_ADMIN" in warnings[0]

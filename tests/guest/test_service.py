@@ -10,11 +10,12 @@ import pytest
 from guest.rig import BUILD, DEFAULT, SECOND, addrinfo, ask, counters, probe, start_ibacm
 from guest.rig import own_addresses, wait_until
 from guest.rig.host import tool
+from guest.rig.ibresolved import first_answer
 
 YAML = "/etc/rdma/ibresolved.yaml"
 DROP_IN = "/etc/systemd/system/ibresolved.service.d/test.conf"
 UNITS = "ibresolved.service ibresolved.socket ibacm.service ibacm.socket"
-PORT_FILES = "/run/ibacm.port", "/run/ibacm-tcp.port"
+NAMES = "/run/ibacm.port", "/run/ibacm.sock", "/run/ibacm-tcp.port"
 INSTALLED = "/var/lib/installed"
 
 
@@ -53,26 +54,43 @@ def journal(guest):
     return [json.loads(line) for line in lines]
 
 
-def start_loop(guest):
-    client = guest.spawn([probe("loop-probe"), DEFAULT.peer.ipv4])
+def start_loop(guest, pause_us=50_000):
+    hosts = [word for network in (DEFAULT, SECOND) for word in (network.peer.ipv4, network.pkey)]
+    client = guest.spawn([probe("loop-probe"), pause_us, *hosts])
     wait_for_answers(client)
     return client
 
 
-def wait_for_answers(client):
+def wait_for_answers(client, marks="."):
+    """Waits for four lookups in a row that each end in one of the marks."""
     before = len(client.output)
-    client.wait_for(lambda: client.output.count(".") > before + 2, "more answers")
+    client.wait_for(lambda: re.search(f"[{marks}]{{4}}", client.output[before:]), "more answers")
 
 
-def start_unix_and_tcp_clients(guest):
+def start_unix_and_tcp_clients(guest, **options):
     """librdmacm takes the socket only while there is no port file."""
-    guest.run("systemctl start ibresolved.socket")
-    assert show(guest, "ActiveState") == "inactive"
-    clients = start_loop(guest), start_loop(guest)
-    assert show(guest, "ActiveState") == "active"
-    over_tcp = re.findall(r"pid=(\d+)", guest.run("ss -Htnp dport 6125").stdout)
-    assert over_tcp == [str(clients[1].pid)]
-    return clients
+    guest.run("systemctl start ibresolved")
+    port = guest.read("/run/ibacm.port")
+    over_tcp = start_loop(guest, **options)
+    guest.run("rm /run/ibacm.port")
+    over_unix = start_loop(guest, **options)
+    assert re.findall(r"pid=(\d+)", guest.run(f"ss -Htnp dport {port}").stdout) == [
+        str(over_tcp.pid)
+    ]
+    return over_unix, over_tcp
+
+
+def crash(guest, fate=signal.SIGKILL):
+    """Returns once systemd has started the daemon again."""
+    old = show(guest, "MainPID")
+    guest.run(f"kill -{fate} {old}")
+    wait_until(lambda: show(guest, "MainPID") not in (old, "0"), "a new process")
+    wait_until(lambda: show(guest, "SubState") == "running", "the restart")
+
+
+def wait_for_stored_clients(guest, count):
+    others = 3  # the busy marks, and librdmacm's two listeners
+    wait_until(lambda: show(guest, "NFileDescriptorStore") == str(count + others), "the store")
 
 
 def test_the_hardened_unit_serves_clients_the_kernel_and_multicast(fabric):
@@ -82,7 +100,7 @@ def test_the_hardened_unit_serves_clients_the_kernel_and_multicast(fabric):
     guest.put(YAML, "addresses.hosts_file: /home/admin/hosts.data\n")
     fabric.forget_peers()
     guest.run("systemctl start ibresolved")
-    assert addrinfo(guest, SECOND.peer.ipv6).paths == [fabric.path(SECOND.pkey)]
+    assert first_answer(guest, SECOND.peer.ipv6).paths == [fabric.path(SECOND.pkey)]
     assert ask(guest, "far-storage") == fabric.path(SECOND.pkey)
     assert ask(guest, "listed") == fabric.path()
 
@@ -123,7 +141,7 @@ def test_adapters_that_come_later_are_served_and_the_status_line_follows(fabric)
     guest.run("systemctl daemon-reload && systemctl start ibresolved")
     assert show(guest, "StatusText") == "no InfiniBand port"
     fabric.reset()
-    assert addrinfo(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+    assert first_answer(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
     fabric.unplug()
     wait_until(lambda: "softib0:1 not active" in show(guest, "StatusText"), "the status line")
     fabric.plug()
@@ -140,34 +158,85 @@ def test_a_restart_loses_no_client_and_no_cache(fabric):
         for client in clients:
             wait_for_answers(client)
         assert counters(guest).route_query == 0
-        assert show(guest, "NFileDescriptorStore") == "0"
+        wait_for_stored_clients(guest, len(clients))
+    for client in clients:
+        client.kill()
+    wait_for_stored_clients(guest, 0)
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "hung"])
-def test_after_a_crash_no_client_waits_for_ever(fabric, fate):
+def test_idle_clients_are_served_again_after_a_crash(fabric, fate):
     guest = fabric.guest
-    guest.put(DROP_IN, "[Service]\nWatchdogSec=10s\nLimitCORE=0\nRestartSec=1h\n")
+    guest.put(DROP_IN, "[Service]\nWatchdogSec=10s\nLimitCORE=0\n")
+    guest.run("systemctl daemon-reload")
+    over_unix, over_tcp = start_unix_and_tcp_clients(guest)
+    for cause in fate, signal.SIGKILL:
+        with over_unix.frozen(), over_tcp.frozen():
+            wait_for_stored_clients(guest, 2)
+            guest.run("resolve-cli status")  # by now it has answered all that they sent
+            if cause == signal.SIGSTOP:
+                fed = show(guest, "WatchdogTimestampMonotonic")
+                wait_until(
+                    lambda: show(guest, "WatchdogTimestampMonotonic") != fed, "a sign of life"
+                )
+            crash(guest, cause)
+        for client in over_unix, over_tcp:
+            wait_for_answers(client)
+    assert first_answer(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+
+
+def test_a_client_whose_request_dies_with_the_daemon_goes_on_without_routes(fabric):
+    guest = fabric.guest
+    # So that it waits for the frozen SA, and nobody else asks
+    guest.put(
+        YAML,
+        "{librdmacm.strict: false, server.timeout: 60s, sa.timeout: 60s, kernel.enabled: false}",
+    )
+    guest.run("systemctl start ibresolved")
+    client = start_loop(guest)
+    with client.frozen():
+        guest.run("resolve-cli status")
+        before = counters(guest, None).route_query
+        fabric.sm.job.signal(signal.SIGSTOP)
+        guest.run("resolve-cli flush")
+    try:
+        wait_until(lambda: counters(guest, None).route_query > before, "its query")
+        crash(guest)
+    finally:
+        fabric.sm.job.signal(signal.SIGCONT)
+    # A reply can no longer be sent, so no later run may try.
+    for _ in range(2):
+        wait_for_answers(client, "-")
+        first_answer(guest, DEFAULT.peer.ipv4)
+        guest.run("systemctl restart ibresolved")
+    wait_for_answers(client, "-")
+
+
+def test_busy_clients_neither_die_nor_hang_nor_get_a_wrong_reply_through_crashes(fabric):
+    guest = fabric.guest
+    for _ in range(2):
+        clients = start_unix_and_tcp_clients(guest, pause_us=0)
+        wait_for_stored_clients(guest, 2)
+        crash(guest)
+        for client in clients:
+            wait_for_answers(client, ".-")
+            client.kill()
+
+
+def test_after_a_crash_new_programs_find_no_daemon_and_a_failed_start_frees_the_old(fabric):
+    guest = fabric.guest
+    guest.put(DROP_IN, "[Service]\nRestartSec=1h\n")
     guest.run("systemctl daemon-reload")
     clients = start_unix_and_tcp_clients(guest)
-    # Once restarted, so that these are connections which systemd has held.
-    guest.run("systemctl restart ibresolved")
-    fed = show(guest, "WatchdogTimestampMonotonic")
-    if fate == signal.SIGSTOP:
-        wait_until(lambda: show(guest, "WatchdogTimestampMonotonic") != fed, "a sign of life")
-
-    guest.run(f"kill -{fate} {show(guest, 'MainPID')}")
-    for client in clients:
-        assert client.wait(check=False).status in (1, -signal.SIGPIPE)
+    guest.run("systemctl kill -s KILL ibresolved")
     wait_until(lambda: show(guest, "SubState") == "auto-restart", "a restart to be planned")
-    assert show(guest, "Result") == ("signal" if fate == signal.SIGKILL else "watchdog")
-    assert not any(map(guest.exists, PORT_FILES))
+    assert not any(map(guest.exists, NAMES))
+    assert addrinfo(guest, DEFAULT.peer.ipv4).route == fabric.path()
 
-
-def test_it_comes_back_by_itself_after_a_crash(fabric):
-    guest = fabric.guest
-    guest.run("systemctl start ibresolved && systemctl kill -s KILL ibresolved")
-    wait_until(lambda: show(guest, "NRestarts") == "1", "a restart")
-    assert addrinfo(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+    guest.put(YAML, "paths.max_age: soon\n")
+    assert not guest.succeeds("systemctl restart ibresolved")
+    for client in clients:
+        assert client.wait(check=False).status == -signal.SIGPIPE
 
 
 def test_reload_takes_a_good_file_and_reports_a_bad_one(fabric):
@@ -190,12 +259,12 @@ def test_a_bad_file_is_not_retried_and_leaves_no_client_waiting(fabric):
     guest = fabric.guest
     guest.put(YAML, "paths.max_age: soon\n")
     guest.run("systemctl start ibresolved.socket")
-    assert addrinfo(guest, DEFAULT.peer.ipv4, "--no-route").paths == []
+    assert not guest.succeeds(["resolve-cli", "query", DEFAULT.peer.ipv4])
     state = [show(guest, name) for name in ("ActiveState", "ExecMainStatus", "NRestarts")]
     assert state == ["failed", "78", "0"]
 
     guest.run(["rm", YAML])
-    assert addrinfo(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+    assert ask(guest, DEFAULT.peer.ipv4) == fabric.path()
 
 
 def test_the_timer_writes_metrics_into_another_users_folder(fabric):
@@ -220,7 +289,7 @@ def test_it_takes_over_from_ibacm_and_hands_back(fabric):
 
     guest.run("systemctl start ibacm && systemctl start ibresolved")
     assert [state == "active" for state in states()] == [True, True, False, False]
-    assert addrinfo(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+    assert first_answer(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
     assert ask(guest, DEFAULT.peer.ipv4) == fabric.path()
 
     guest.run("systemctl start ibacm")

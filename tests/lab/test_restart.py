@@ -76,7 +76,7 @@ def test_hundreds_of_clients_are_handed_to_the_service_manager(lab):
         stored = 0
         while stored < len(clients):
             text, descriptors, _, _ = socket.recv_fds(manager, 4096, 253)
-            stored += len(descriptors) if b"FDNAME=client" in text else 0
+            stored += len(descriptors) if b"FDNAME=tool-client" in text else 0
             for descriptor in descriptors:
                 os.close(descriptor)
     assert (stored, daemon.stop()) == (len(clients), 0)

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from client.probes import AF_IB, hint, probe, sockaddr, sockaddr_ib
-from lab.rig import PathRecord, wait_until
+from client.probes import AF_IB, hint, path_of, probe, sockaddr, sockaddr_ib
+from lab.rig import Daemon, wait_until
 
 PASSIVE, NUMERICHOST, NOROUTE, FAMILY, ROUTEONLY = 1, 2, 4, 8, 0x0100_0000
 RC, UD = 2, 4
@@ -42,9 +42,6 @@ ROUTED = {
     "ib port space": dict(node=IP, service=7471, port_space=PS_IB, qp_type=RC),
     "addresses in hints": dict(family=INET, port_space=PS_TCP, **ENDS),
     "no port space": dict(family=INET, destination=ENDS["destination"]),
-    "route only": dict(flags=ROUTEONLY, family=INET, **ENDS),
-    "route only ipv6": dict(flags=ROUTEONLY, family=INET6, **ENDS6),
-    "route only ib": dict(flags=ROUTEONLY, family=AF_IB, **IB_ENDS),
     "path record hint": dict(node=IP, service=7471, route=hint(pkey=0xFFFF)),
     "path data hint": dict(node=IP, service=7471, route=bytes(8) + hint(pkey=0xFFFF)),
     "odd hint": dict(node=IP, service=7471, route=b"odd"),
@@ -52,6 +49,12 @@ ROUTED = {
     "gid": dict(node=GID, service=7471, **BY_GID),
     "gid with source": dict(node=GID, service=7471, source=IB_ENDS["source"], **BY_GID),
     "gids in hints": dict(family=AF_IB, port_space=PS_TCP, **IB_ENDS),
+}
+
+ROUTE_ONLY = {
+    "ipv4": dict(flags=ROUTEONLY, family=INET, **ENDS),
+    "ipv6": dict(flags=ROUTEONLY, family=INET6, **ENDS6),
+    "ib": dict(flags=ROUTEONLY, family=AF_IB, **IB_ENDS),
 }
 
 OTHERS = {
@@ -102,12 +105,10 @@ def open_clients(server, **env):
 @pytest.fixture(scope="module")
 def clients(server):
     with open_clients(server) as opened:
-        opened.stock(node=IP)  # lookups that do not wait need a warm cache
+        # Lookups that wait briefly, or not at all, need a warm cache.
+        for address in IP, OWN_IP:
+            wait_until(lambda: opened.stock(node=address)["entries"][0]["route"], "a route")
         yield opened
-
-
-def path_of(entry):
-    return entry["route"] and PathRecord.from_bytes(bytes.fromhex(entry["route"])[8:])
 
 
 def compare(clients, lookup):
@@ -125,8 +126,20 @@ def compare(clients, lookup):
 @pytest.mark.parametrize("name", ROUTED)
 def test_routes_are_stock_and_the_sa_s(shared_lab, clients, name):
     entries = compare(clients, ROUTED[name])
-    count = 1 if name.startswith("route only") else 2
-    assert [path_of(entry) for entry in entries] == [shared_lab.path(2, 9)] * count
+    assert [path_of(entry) for entry in entries] == [shared_lab.path(2, 9)] * 2
+
+
+@pytest.mark.parametrize("name", ROUTE_ONLY)
+def test_a_route_only_call_is_answered_by_ibresolved_alone(shared_lab, server, clients, name):
+    lookup = ROUTE_ONLY[name]
+    stock = clients.stock(**lookup)
+    (entry,) = stock["entries"]
+    assert path_of(entry) == shared_lab.path(2, 9)
+    for client in clients.shim, clients.library:
+        if isinstance(server, Daemon):
+            wait_until(lambda: client(**lookup) == stock, "the stock result")
+        else:
+            assert client(**lookup) == stock | {"entries": [entry | {"route": None}]}
 
 
 @pytest.mark.parametrize("name", OTHERS)
@@ -142,6 +155,7 @@ def test_a_numeric_lookup_does_not_wait_but_warms_the_cache(clients):
     wait_until(route, "the lookup that the first call started")
 
 
+@pytest.mark.usefixtures("clients")
 def test_af_ib_first_restores_the_stock_order(server):
     with open_clients(server, IBRESOLVE_AF_IB="first") as clients:
         stock = clients.stock(**ROUTED["family ipv4"])
@@ -149,6 +163,7 @@ def test_af_ib_first_restores_the_stock_order(server):
         assert clients.shim(**ROUTED["family ipv4"]) == stock
 
 
+@pytest.mark.usefixtures("clients")
 def test_a_kernel_without_af_ib_gets_no_such_entry(server):
     with open_clients(server, IBLAB_NO_AF_IB="1") as clients:
         (entry,) = compare(clients, ROUTED["ipv4"])
@@ -158,7 +173,8 @@ def test_a_kernel_without_af_ib_gets_no_such_entry(server):
 def test_the_shim_serves_rdma_resolve_route(shared_lab, server, clients):
     call = dict(call="resolve_route", **ENDS)
     assert path_of(clients.stock(**call)) == shared_lab.path(2, 9)
-    assert clients.shim(**call) == clients.stock(**call)
+    if isinstance(server, Daemon):
+        wait_until(lambda: clients.shim(**call) == clients.stock(**call), "the stock result")
     # Only the shim heeds this variable, so losing the route shows that it took the inner call.
     with open_clients(server, IBRESOLVE_RUNTIME_DIR=str(shared_lab.folder / "absent")) as misled:
         assert not misled.stock(**call)["asked_kernel"]

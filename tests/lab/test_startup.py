@@ -50,7 +50,8 @@ def test_its_files_exist_only_while_it_serves(lab):
     daemon = lab.daemon()
     assert public_files(daemon.runtime_dir) == PUBLIC_FILES
     assert (daemon.runtime_dir / "ibacm-tcp.port").read_text() == f"{daemon.port}\n"
-    assert daemon.socket_path.stat().st_mode & 0o777 == 0o666
+    for name in "ibacm.sock", "ibacm-unix.sock":
+        assert (daemon.runtime_dir / name).stat().st_mode & 0o777 == 0o666
     assert daemon.stop() == 0
     assert public_files(daemon.runtime_dir) == set()
 
@@ -58,7 +59,9 @@ def test_its_files_exist_only_while_it_serves(lab):
 def test_it_listens_on_loopback_only(lab):
     daemon = lab.daemon()
     sockets = Path(f"/proc/{daemon.pid}/net/tcp").read_text()
-    assert f" 0100007F:{daemon.port:04X} 00000000:0000 0A" in sockets
+    for name in "ibacm.port", "ibacm-tcp.port":
+        port = int((daemon.runtime_dir / name).read_text())
+        assert f" 0100007F:{port:04X} 00000000:0000 0A" in sockets
 
 
 def test_a_crash_leaves_nothing_in_the_way(lab):

@@ -9,6 +9,7 @@ test(
   executable(
     'scenario-test',
     'addresses_test.cpp',
+    'librdmacm_test.cpp',
     'paths_test.cpp',
     'ports_test.cpp',
     'sa_test.cpp',

@@ -38,6 +38,7 @@ const std::string everything = R"(server:
   max_clients: 7
   timeout: 1500ms
   pid_file: /run/test.pid
+librdmacm: {strict: false, route_wait: 0, addrinfo_wait: 2s}
 endpoints:
   - {device: mlx5_1, port: 2, pkey: 8001, addresses: [Node1, 192.0.2.1, "2001:db8::"]}
   - {addresses: "null"}
@@ -66,6 +67,7 @@ log: {level: debug, file: /var/log/test}
 const Config everything_means = {
     .server = {"/run/test", false, "::1", 0, false, 7, "/run/test.pid"},
     .policy = {.request_timeout = 1500ms,
+               .librdmacm = {false, 0s, 2s},
                .paths = {24h, 1s, 0s, 1000, PathPolicy::ServiceId::never,
                          PathPolicy::Source::multicast, PathPolicy::Loopback::sa},
                .addresses = {2h, 0s, false, false},

@@ -42,8 +42,11 @@ int main(int argc, char** argv)
             errx(2, "%s is not a GID", argv[4]);
         umad_set_grh(buffer, &route);
     }
-    if (umad_send(port, agent, buffer, length, timeout_ms, 0) < 0 ||
-        umad_recv(port, buffer, &length, -1) < 0 || umad_status(buffer) != 0 ||
+    if (umad_send(port, agent, buffer, length, timeout_ms, 0) < 0)
+        errx(1, "cannot send");
+    puts("sent");
+    fflush(stdout);
+    if (umad_recv(port, buffer, &length, -1) < 0 || umad_status(buffer) != 0 ||
         packet->mad_hdr.method != UMAD_METHOD_REPORT_RESP)
         errx(1, "no acknowledgement");
     puts("acknowledged");

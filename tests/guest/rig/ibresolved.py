@@ -3,7 +3,8 @@
 
 from collections.abc import Sequence
 
-from .node import Job, Node
+from .addrinfo import Lookup, addrinfo
+from .node import Job, Node, wait_until
 from .paths import BUILD
 
 SHIM = {"LD_PRELOAD": BUILD / "client/libibresolve-preload.so"}
@@ -21,3 +22,13 @@ def start_ibresolved(node: Node, yaml: str = "", without: Sequence[str] = ()) ->
     job = node.spawn(command)
     job.wait_for_output("is listening on")
     return job
+
+
+def first_answer(node: Node, host: str, *options: object) -> Lookup:
+    """Stock librdmacm's first lookup with a path. The daemon refuses one that would take long."""
+
+    def attempt() -> Lookup | None:
+        lookup = addrinfo(node, host, *options)
+        return lookup if lookup.paths else None
+
+    return wait_until(attempt, f"the daemon to answer librdmacm for {host}")

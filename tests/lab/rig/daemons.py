@@ -10,6 +10,7 @@ from typing import Any, Mapping, Optional, Sequence, TypeVar
 import yaml
 
 from .acm import AcmClient
+from .cli import status_now
 from .node import Node
 from .paths import DAEMON, built
 from .processes import Command, Service
@@ -139,6 +140,22 @@ class Daemon(_Server):
         """Merge changes into its YAML file. It reads them when it next starts or reloads."""
         self.config = merged(self.config, changes)
         self.config_file.write_text(yaml.safe_dump(self.config))
+
+    @property
+    def port(self) -> int:
+        """ib_acme's TCP port on 127.0.0.1. librdmacm has another."""
+        return int((self.runtime_dir / "ibacm-tcp.port").read_text())
+
+    def connect_as_librdmacm(self, *, tcp: bool = False) -> AcmClient:
+        """By librdmacm's names. Its requests also have tid=0."""
+        return AcmClient(super().port if tcp else self.runtime_dir / "ibacm.sock")
+
+    def wait_for_qos(self) -> None:
+        """Wait until it knows whether QoS is on. Before that it refuses librdmacm."""
+        self.wait_until(
+            lambda: status_now(self)["ports"][0]["sa"]["supports_qos"] is not None,
+            "the SA to say whether QoS is on",
+        )
 
     def reload(self, changes: Optional[Mapping[str, Any]] = None) -> None:
         """Send SIGHUP, and wait until it has taken or refused its files."""

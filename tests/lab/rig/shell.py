@@ -20,6 +20,10 @@ class Shell:
         self.env = dict(env)  # a whole environment
         self.prefix = list(prefix)  # the words that enter this place's namespaces, if any
 
+    def in_new_network(self) -> "Shell":
+        """As in a container that sees this place's files. It needs a sandbox."""
+        return Shell(self.workspace, self.env, [*self.prefix, "unshare", "--net"])
+
     def popen(
         self,
         command: Command,

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+#include "librdmacm_listeners.hpp"
+
+#include "log.hpp"
+#include "service_manager.hpp"
+
+namespace ibr {
+
+LibrdmacmListeners::LibrdmacmListeners(EventLoop& loop, const config::Server& settings,
+                                       std::vector<Fd> inherited,
+                                       const std::function<void(Fd)>& accepted)
+    : folder_(settings.runtime_dir)
+{
+    // What a crash, ibacm or an older socket unit has left would lead librdmacm astray.
+    withdraw();
+
+    const std::string path = path_of(acm::librdmacm_socket_file);
+    Fd unix_socket;
+    Fd tcp_socket;
+    for (Fd& socket : inherited) {
+        if (settings.librdmacm && unix_name(socket.get()) == path &&
+            access(path.c_str(), F_OK) == 0)
+            unix_socket = std::move(socket);
+        else if (settings.librdmacm && settings.tcp && tcp_name(socket.get()))
+            tcp_socket = std::move(socket);
+        else // closing it would reset those in its backlog
+            Listener(loop, std::move(socket), accepted).accept_all();
+    }
+    if (!settings.librdmacm)
+        return;
+
+    listeners_.emplace_back(loop, unix_socket ? std::move(unix_socket) : listen_unix(path),
+                            accepted);
+    if (settings.tcp) {
+        if (!tcp_socket)
+            tcp_socket = listen_tcp(Address::parse_ip("127.0.0.1").value(), 0);
+        tcp_port_ = tcp_name(tcp_socket.get()).value().port;
+        listeners_.emplace_back(loop, std::move(tcp_socket), accepted);
+    }
+    // From the start, so that a backlog survives a crash.
+    for (const Listener& listener : listeners_)
+        ServiceManager::store(ServiceManager::Stored::librdmacm_listener, listener.fd());
+    publish();
+}
+
+LibrdmacmListeners::~LibrdmacmListeners()
+{
+    withdraw();
+}
+
+std::string LibrdmacmListeners::path_of(const char* name) const
+{
+    return folder_ + "/" + name;
+}
+
+void LibrdmacmListeners::publish()
+{
+    const std::string link = path_of(acm::socket_file);
+    check(symlink(acm::librdmacm_socket_file, link.c_str()), "cannot create " + link);
+    if (tcp_port_)
+        port_file_.emplace(path_of(acm::port_file), fmt::format("{}\n", *tcp_port_));
+}
+
+void LibrdmacmListeners::withdraw()
+{
+    port_file_.reset();
+    for (const char* name : {acm::port_file, acm::socket_file})
+        unlink(path_of(name).c_str());
+}
+
+void LibrdmacmListeners::set_published(bool published)
+{
+    if (listeners_.empty() || std::exchange(published_, published) == published)
+        return;
+    withdraw();
+    if (!published) {
+        log::warning("too many clients; hiding from librdmacm until some have left");
+        return;
+    }
+    try {
+        publish();
+    } catch (const std::system_error& error) {
+        log::warning("librdmacm will not find the daemon: {}", error.what());
+    }
+}
+
+void LibrdmacmListeners::hand_over()
+{
+    withdraw();
+    for (Listener& listener : listeners_)
+        listener.accept_all();
+}
+
+} // namespace ibr

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "config.hpp"
+#include "files.hpp"
+#include "listener.hpp"
+
+#include <list>
+
+namespace ibr {
+
+// The sockets behind the two names that librdmacm looks for. They are not ib_acme's, because its
+// requests look just like librdmacm's, and must be answered by other rules.
+class LibrdmacmListeners {
+public:
+    // Carries on with the previous run's listeners, if the settings still call for them. Throws if
+    // it cannot listen.
+    LibrdmacmListeners(EventLoop& loop, const config::Server& settings, std::vector<Fd> inherited,
+                       const std::function<void(Fd)>& accepted);
+    LibrdmacmListeners(const LibrdmacmListeners&) = delete;
+    LibrdmacmListeners& operator=(const LibrdmacmListeners&) = delete;
+    ~LibrdmacmListeners();
+
+    // A program that starts while the names are withdrawn finds no daemon, and asks the kernel.
+    void set_published(bool published);
+    // Withdraws the names, and takes in who is still waiting.
+    void hand_over();
+
+private:
+    [[nodiscard]] std::string path_of(const char* name) const;
+    void publish();
+    void withdraw();
+
+    std::string folder_;
+    std::list<Listener> listeners_;
+    std::optional<uint16_t> tcp_port_;
+    std::optional<PublishedFile> port_file_;
+    bool published_ = true;
+};
+
+} // namespace ibr
