@@ -9,11 +9,31 @@
 #include <netinet/in.h>
 
 namespace ibr {
+namespace {
 
+// Lists the TCP sockets that are in no state at all.
+bool has_tcp_diag(NetlinkSocket& diagnostics)
+{
+    const inet_diag_req_v2 request{.sdiag_family = AF_INET, .sdiag_protocol = IPPROTO_TCP};
+    diagnostics.send(netlink::Builder(SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP, 0)
+                         .header(request)
+                         .bytes());
+    bool succeeded = false;
+    netlink::for_each_message(diagnostics.receive(), [&](const nlmsghdr& reply) {
+        succeeded = reply.nlmsg_type == NLMSG_DONE && netlink::family_header<int>(reply) == 0;
+    });
+    return succeeded;
+}
+
+} // namespace
+
+// The kernel runs modprobe for any question that finds tcp_diag missing. No client must wait for
+// it.
 ClientUsers::ClientUsers()
 {
     try {
-        diagnostics_.emplace(NETLINK_SOCK_DIAG, 0);
+        if (!has_tcp_diag(diagnostics_.emplace(NETLINK_SOCK_DIAG, 0)))
+            diagnostics_.reset();
     } catch (const std::system_error&) {
         diagnostics_.reset();
     }

@@ -78,6 +78,12 @@ def test_rdma_client_connects_by_the_af_ib_entry_and_its_connect_header(fabric, 
     assert "end 0" in server.wait().stdout
 
 
+def test_no_client_waits_for_the_kernel_to_load_a_module_for_us(guest):
+    guest.run("modprobe -r tcp_diag")
+    start_ibresolved(guest)
+    assert guest.exists("/sys/module/tcp_diag")
+
+
 def run_example(fabric, name, address):
     server = fabric.peer.spawn([EXAMPLES / name, "server", address, 7500])
     server.wait_for_output("listening")
