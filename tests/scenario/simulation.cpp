@@ -144,6 +144,7 @@ private:
         }
         while (one_in(3))
             constrain(hint);
+        request.caller = one_of({Caller::acm, Caller::acm, Caller::acm, Caller::librdmacm});
         return request;
     }
 
@@ -302,11 +303,25 @@ private:
         query.sgid = query.sgid ? query.sgid : gid_of(0);
         query.pkey = query.pkey ? port.find_pkey(query.pkey).value() : default_pkey;
         query.reversible = true;
+        // What the kernel would add, and the QoS rules name.
+        if (request.caller == Caller::librdmacm) {
+            query.service_id = 1;
+            query.has_qos_class = true;
+        }
         return query;
     }
 
-    void judge(const Request& request, const Outcome& outcome)
+    void judge(const Request& request, Outcome outcome)
     {
+        if (request.caller == Caller::librdmacm) {
+            ensure(outcome.elapsed <= policy().librdmacm.addrinfo_wait, "librdmacm was held");
+            // The kernel's P_Key, where the oracle has the port's.
+            if (outcome) {
+                ensure(outcome.path.pkey == (request.hint.pkey ? request.hint.pkey : default_pkey),
+                       "wrong path: not the P_Key that was asked with");
+                outcome.path.pkey = own_query(request).pkey;
+            }
+        }
         ++tally_[outcome.stale ? "stale" : to_string(outcome.cause)];
         const PathPolicy& paths = policy().paths;
         const Time made = world_.now() - outcome.elapsed;
