@@ -138,8 +138,9 @@ def measure(lab: Lab, plan: Plan) -> list[Row]:
         for each in unix + tcp:
             each.load("trip")
             each.pin(SERVER_CPU)
-        for each in (ibacm, ours):  # the shared table keeps answers without a source apart
-            each.load("addrinfo", shim=each is ours, source=0)
+        for each in (ibacm, ours):  # the shared table keeps each kind of request apart
+            for source in (0, 1):
+                each.load("addrinfo", shim=each is ours, source=source)
         rows = [
             *addrinfo(plan, [ibacm, ours]),
             library(plan, ibacm, replace(ours, where=str(daemon.runtime_dir))),
