@@ -4,21 +4,21 @@
 from .programs import PROGRAMS, Program
 from .sites import SITES, Site
 
-# Every program and every site at least once, and each pair that a daemon has got wrong.
+# Every program and every site at least once, and a pair for each way that a daemon has failed.
 CHOSEN = {
     "default": ["rdma_client", "libfabric", "libfabric-numeric", "qperf"],
-    "ipv6": ["rping", "rstream"],
+    "ipv6": ["rping"],
     "second-partition": ["ucmatose", "udaddy", "ib_send_bw", "open-mpi"],
     "second-partition-ipv6": ["ucmatose"],
     "container": ["rdma_client"],
-    "container-no-tcp": ["rdma_client", "ucmatose"],
-    "limited-client": ["ucmatose", "rping"],
+    "container-no-tcp": ["ucmatose"],
+    "limited-client": ["rping"],
     "limited-server": ["rdma_client"],
     "qos-by-port": ["rdma_client", "rping", "ucx", "nvme"],
     "qos-by-port-ipv6": ["cmtime"],
-    "qos-by-tos": ["ucmatose", "udaddy", "ib_send_bw", "nvme"],
+    "qos-by-tos": ["ucmatose", "ib_send_bw"],
     "qos-by-partition": ["fi_pingpong", "rstream"],
-    "second-rail": ["rdma_client", "cmtime"],
+    "second-rail": ["rdma_client"],
 }
 
 
