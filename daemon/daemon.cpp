@@ -73,6 +73,8 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
         log::warning("no PID file: {}", error.what());
     }
 
+    // Or the time that the start took would count as the SA's latency.
+    resolver_.set_time(std::chrono::steady_clock::now());
     pump();
     service_manager_.set_status(status_line());
     log::info("ibresolved {} is listening on {}", IBRESOLVED_VERSION, listeners_->describe());

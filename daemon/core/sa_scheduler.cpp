@@ -249,8 +249,7 @@ bool SaScheduler::is_slower_than(Duration limit) const
         });
     const Time first_turn = std::max({now, paused_until_, held_until_, rests_until_});
     const auto round_trips = static_cast<int64_t>(1 + queued(Priority::waiting) / window());
-    return has_gone_silent ||
-           first_turn + round_trips * latency().value_or(Duration{}) > now + limit;
+    return has_gone_silent || first_turn + round_trips * window_.last_latency() > now + limit;
 }
 
 size_t SaScheduler::queued() const

@@ -37,6 +37,7 @@ Duration SaWindow::rest(const SaPolicy& policy) const
 void SaWindow::on_reply(Time sent, Time now, bool window_was_full, const SaPolicy& policy)
 {
     const Duration sample = now - sent;
+    last_ = sample;
     // A new SM has a queue from its first moment, which must not pass for its usual speed.
     fastest_ = std::min({fastest_, sample, queueing_delay});
     const Duration queued = sample - fastest_;

@@ -18,6 +18,7 @@ public:
     // For the attempt after this many failed ones.
     [[nodiscard]] Duration timeout(unsigned failures, const SaPolicy& policy) const;
     [[nodiscard]] std::optional<Duration> latency() const { return smoothed_; }
+    [[nodiscard]] Duration last_latency() const { return last_; }
     // How long to ask for no path after the last reply. Ten thousand windows of two still overload
     // an SA, and resting is the only way to shrink further.
     [[nodiscard]] Duration rest(const SaPolicy& policy) const;
@@ -29,6 +30,7 @@ public:
 private:
     double size_ = 4;
     std::optional<Duration> smoothed_;
+    Duration last_{};
     Duration deviation_{};
     Duration fastest_ = Duration::max();
     Time overloaded_since_ = Time::max();

@@ -242,11 +242,10 @@ TEST_CASE("librdmacm does not wait at all for an SA that is known to be slow")
 {
     Node world(Subnet(64), without_bulk());
     CHECK(world.resolve(resolve_route(9)));
-    SECTION("its replies have been late")
+    SECTION("its last reply was late")
     {
         world.fate = always({.delay = 150ms});
-        for (size_t node = 20; node < 40; ++node)
-            world.resolve(path_to(node));
+        world.resolve(path_to(20));
     }
     SECTION("it has gone silent")
     {
@@ -257,8 +256,7 @@ TEST_CASE("librdmacm does not wait at all for an SA that is known to be slow")
     SECTION("many queries wait for it")
     {
         world.fate = always({.delay = 15ms});
-        for (size_t node = 20; node < 40; ++node)
-            world.resolve(path_to(node));
+        world.resolve(path_to(20));
         for (uint32_t flow = 1; flow <= 100; ++flow)
             world.submit(path_to(40, {.flow_label = flow}));
     }
@@ -267,6 +265,10 @@ TEST_CASE("librdmacm does not wait at all for an SA that is known to be slow")
     CHECK(world.resolve(resolve_route(9)));
     world.run_for(3s);
     CHECK(world.resolve(resolve_route(5)));
+
+    world.fate = always({});
+    world.resolve(path_to(21));
+    CHECK(world.resolve(resolve_route(7)));
 }
 
 TEST_CASE("one process's waits for dead addresses do not add up")
