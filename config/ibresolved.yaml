@@ -9,8 +9,8 @@
 # The folder for the sockets and port files. librdmacm looks in /run alone.
 #server.runtime_dir: /run
 
-# Listen on TCP as well as on the Unix sockets. Clients are not authenticated. Port 0 picks a free
-# one. librdmacm has a free port of its own, on 127.0.0.1.
+# Listen on TCP as well as on the Unix sockets. Clients are not authenticated. librdmacm gets the
+# port after this one, on 127.0.0.1. Port 0 picks two free ones.
 #server.tcp: true
 #server.listen: 127.0.0.1
 #server.port: 6125

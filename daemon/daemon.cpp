@@ -56,6 +56,8 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
                      control::Subject{resolver_, desk_, table_, clients_, kernel_,
                                       [this](Reloaded done) { reload(std::move(done)); },
                                       config_.server.librdmacm});
+    const auto add_librdmacm = [this](Fd client) { clients_.add_librdmacm(std::move(client)); };
+    accept_librdmacm_backlog(loop_, config_.server, inherited.activated, add_librdmacm);
     listeners_.emplace(loop_, config_.server, inherited,
                        [this](Fd client) { clients_.add_tool(std::move(client)); });
     for (Fd& client : inherited.librdmacm_clients)
@@ -63,7 +65,7 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
     for (Fd& client : inherited.tool_clients)
         clients_.add_tool(std::move(client));
     librdmacm_listeners_.emplace(loop_, config_.server, std::move(inherited.librdmacm_listeners),
-                                 [this](Fd client) { clients_.add_librdmacm(std::move(client)); });
+                                 add_librdmacm);
     restore_snapshot(resolver_, runtime_path(snapshot_file));
 
     try {
@@ -251,7 +253,7 @@ void Daemon::begin_stop()
     listeners_.value().hand_over();
     listeners_.reset();
     control_.reset();
-    clients_.stop_reading();
+    clients_.begin_stop();
     resolver_.close();
     farewell_limit_.set_after(farewell_time);
     drain_limit_.set_after(config_.policy.request_timeout + farewell_time);

@@ -79,7 +79,7 @@ librdmacm. Both units conflict with ibacm's, so starting one daemon stops the ot
 connections, the listeners among them.
 
 The watchdog ends a daemon that has hung for 30 seconds. systemd restarts it
-after any failure but a bad configuration, and keeps stock librdmacm's
+after any end but a stop or a bad configuration, and keeps stock librdmacm's
 connections open meanwhile. A program whose lookup was under way gets its later
 paths through the kernel.
 

@@ -39,8 +39,9 @@ Defaults are in parentheses.
 	not authenticated.
 
 *server.port* (6125)
-	The TCP port for those tools; 0 picks a free one. librdmacm always gets a
-	free port of its own, on 127.0.0.1. Allowed: 0 to 65535.
+	The TCP port for those tools. librdmacm gets the next one, on 127.0.0.1; if
+	that is taken, it uses the Unix socket. 0 picks two free ports.
+	Allowed: 0 to 65535.
 
 *server.librdmacm* (true)
 	*false* hides *ibacm.port* and *ibacm.sock*, so stock librdmacm does not

@@ -64,6 +64,11 @@ void add_cached_path(Table& table, const Json& entry)
                text(entry, "origin"), join(notes)});
 }
 
+bool is_failure(const Json& request)
+{
+    return request.at("outcome") != "success" && !request.value("left_to_kernel", false);
+}
+
 std::string monitor_line(const Json& item)
 {
     const double time = item.at("time").get<double>();
@@ -86,8 +91,7 @@ std::string monitor_line(const Json& item)
                '\n';
     if (type != "request")
         return {};
-    std::string result =
-        styled(text(item, "outcome"), item.at("outcome") == "success" ? Style::good : Style::bad);
+    std::string result = styled(text(item, "outcome"), is_failure(item) ? Style::bad : Style::good);
     if (!item.at("path").is_null())
         result = printable(path_summary(item.at("path")));
     std::string how = item.at("cached") == true ? "cached" : duration(item, "elapsed_seconds");
@@ -246,7 +250,7 @@ Exit verify(const Options& options)
 Exit monitor(const Options& options)
 {
     call(options, "monitor", [&](const Json& item) {
-        if (options.failures && item.at("type") == "request" && item.at("outcome") == "success")
+        if (options.failures && item.at("type") == "request" && !is_failure(item))
             return;
         print(options.json ? dump(item) + '\n' : monitor_line(item));
         flush_output();

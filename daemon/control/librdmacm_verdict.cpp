@@ -7,7 +7,7 @@ namespace {
 LibrdmacmVerdict left_to_kernel(Cause cause, std::string_view reason)
 {
     return {std::string(to_string(cause)),
-            fmt::format("Stock librdmacm is refused and asks the kernel, because {}.", reason)};
+            fmt::format("Stock librdmacm is left to ask the kernel, because {}.", reason)};
 }
 
 } // namespace

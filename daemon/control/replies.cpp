@@ -308,6 +308,7 @@ std::string request(const Resolver& resolver, const Request& request, const Outc
 {
     Json json = news("request");
     json["from"] = request.owner == Owner::kernel ? "kernel" : "client";
+    json["left_to_kernel"] = is_left_to_kernel(outcome.cause);
     add_outcome(json, resolver, request, outcome);
     return line("item", json);
 }

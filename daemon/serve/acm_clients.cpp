@@ -93,7 +93,7 @@ void AcmClients::refuse(Fd socket, bool by_librdmacm_name)
 {
     const int fd = socket.get();
     if (by_librdmacm_name ? refused_clients_.size() >= spare_places_ : is_crowded()) {
-        ClientStore::hang_up(fd);
+        store_.hang_up(fd);
         return;
     }
     // The next run must not serve it either, since it can no longer reply.
@@ -115,7 +115,7 @@ void AcmClients::serve(int fd, uint32_t events)
     if (--per_user_.at(client.user) == 0)
         per_user_.erase(client.user);
     if (state == State::over) {
-        ClientStore::hang_up(fd);
+        store_.hang_up(fd);
         return;
     }
     ++refused_;
@@ -129,10 +129,11 @@ void AcmClients::flush()
         serve(fd, 0);
 }
 
-void AcmClients::stop_reading()
+void AcmClients::begin_stop()
 {
+    service_.stop_holding_librdmacm();
     for (auto& [fd, client] : clients_)
-        client.connection->stop_reading();
+        client.connection->begin_stop();
 }
 
 std::vector<int> AcmClients::idle_tool_sockets() const

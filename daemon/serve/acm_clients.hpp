@@ -11,7 +11,8 @@ namespace ibr {
 class AcmClients {
 public:
     AcmClients(EventLoop& loop, Desk& desk, SharedTable& table, const Fd& previous_busy_marks)
-        : loop_(loop), service_(desk, table), store_(previous_busy_marks), refused_clients_(loop)
+        : loop_(loop), service_(desk, table), store_(previous_busy_marks),
+          refused_clients_(loop, store_)
     {
     }
 
@@ -30,7 +31,7 @@ public:
     // Whether the descriptors for refused clients are running out.
     [[nodiscard]] bool is_crowded() const { return refused_clients_.size() >= spare_places_ / 2; }
 
-    void stop_reading();
+    void begin_stop();
     [[nodiscard]] size_t waiting_requests() const { return load_.requests; }
     [[nodiscard]] std::vector<int> idle_tool_sockets() const;
 

@@ -149,9 +149,9 @@ void AcmConnection::update_watch()
     watch_.want(events);
 }
 
-void AcmConnection::stop_reading()
+void AcmConnection::begin_stop()
 {
-    reading_ = false;
+    reading_ = last_was_librdmacm_ && service_.is_strict();
     update_watch();
 }
 

@@ -41,8 +41,9 @@ public:
     // Reads, answers and writes what it can.
     State serve(uint32_t events);
 
-    // What the client sends from now on stays in the socket, for the next run.
-    void stop_reading();
+    // What the client sends from now on stays in the socket, for the next run. librdmacm must not
+    // wait that long, and is served to the end.
+    void begin_stop();
     [[nodiscard]] bool is_waiting() const { return !pending_.empty(); }
     // Whether another process could carry on with just the socket.
     [[nodiscard]] bool is_idle() const

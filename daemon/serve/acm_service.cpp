@@ -68,9 +68,7 @@ bool make_key(const acm::Header& header, ByteView message, table::Audience audie
 
 Caller AcmService::caller_of(const acm::Header& header, const AcmPeer& peer) const
 {
-    return peer.is_librdmacm(header) && desk_.resolver().policy().librdmacm.strict
-               ? Caller::librdmacm
-               : Caller::acm;
+    return peer.is_librdmacm(header) && is_strict() ? Caller::librdmacm : Caller::acm;
 }
 
 // One probe of the shared table takes a fraction of the time of decoding and the core's searches.
@@ -111,7 +109,7 @@ Request AcmService::translate(const acm::Header& header, const acm::Resolve& res
                                  resolve.destination->type() == Address::Type::ipv4;
     if (resolve.query_sa)
         request.mode = Request::Mode::query_sa;
-    else if (resolve.nodelay)
+    else if (resolve.nodelay || (request.caller == Caller::librdmacm && !holds_librdmacm_))
         request.mode = Request::Mode::nodelay;
     return request;
 }

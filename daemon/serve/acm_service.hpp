@@ -49,6 +49,10 @@ public:
         });
     }
 
+    // From now on librdmacm is answered from the cache or refused, so that a stop need not wait.
+    void stop_holding_librdmacm() { holds_librdmacm_ = false; }
+    [[nodiscard]] bool is_strict() const { return desk_.resolver().policy().librdmacm.strict; }
+
     void cancel(RequestId id) { desk_.cancel(id); }
     Owner new_owner() { return desk_.new_owner(); }
 
@@ -66,6 +70,7 @@ private:
 
     Desk& desk_;
     SharedTable& table_;
+    bool holds_librdmacm_ = true;
 };
 
 } // namespace ibr

@@ -71,12 +71,17 @@ BusyMark ClientStore::add(int socket)
 
 void ClientStore::flush()
 {
-    ServiceManager::store(ServiceManager::Stored::librdmacm_client, unsent_);
-    unsent_.clear();
+    while (!unsent_.empty() && ServiceManager::has_room()) {
+        const size_t count = std::min(unsent_.size(), ServiceManager::descriptors_per_message);
+        ServiceManager::store(ServiceManager::Stored::librdmacm_client,
+                              std::span(unsent_).last(count));
+        unsent_.resize(unsent_.size() - count);
+    }
 }
 
 void ClientStore::hang_up(int socket)
 {
+    std::erase(unsent_, socket);
     shutdown(socket, SHUT_RDWR);
 }
 

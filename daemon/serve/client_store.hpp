@@ -45,11 +45,11 @@ public:
     // For a socket that the previous run stored.
     [[nodiscard]] bool was_busy(int socket) const;
 
-    // The socket must stay open until flush(), which hands it to systemd.
     BusyMark add(int socket);
+    // Hands systemd the sockets that it lacks, as far as it has room for messages.
     void flush();
-    // Ends the connection, which closing our own descriptor would not.
-    static void hang_up(int socket);
+    // Call before closing a socket: that alone would not end the connection.
+    void hang_up(int socket);
 
 private:
     bool knows_previous_marks_ = true;

@@ -4,7 +4,54 @@
 #include "log.hpp"
 #include "service_manager.hpp"
 
+#include <fcntl.h>
+
+#include <filesystem>
+
 namespace ibr {
+namespace {
+
+// Not a port of the kernel's choice. A container that sees our port file connects to that port on
+// its own loopback, and would hang for ever on any listener that was given the same number there.
+int tcp_port_for(const config::Server& settings)
+{
+    return settings.port == 0 ? 0 : settings.port + 1;
+}
+
+bool is_still_wanted(const std::optional<TcpName>& listener, const config::Server& settings)
+{
+    return listener && settings.tcp &&
+           (settings.port == 0 || listener->port == tcp_port_for(settings));
+}
+
+// librdmacm does as well with the Unix socket, so a failure is only a warning.
+Fd listen_on_loopback(int port)
+{
+    try {
+        if (port > UINT16_MAX)
+            throw_errno("there is no port after server.port", ERANGE);
+        return listen_tcp(Address::parse_ip("127.0.0.1").value(), static_cast<uint16_t>(port));
+    } catch (const std::system_error& error) {
+        log::warning("librdmacm will use the Unix socket alone: {}", error.what());
+        return {};
+    }
+}
+
+} // namespace
+
+void accept_librdmacm_backlog(EventLoop& loop, const config::Server& settings,
+                              const std::vector<Fd>& activated,
+                              const std::function<void(Fd)>& accepted)
+{
+    const std::string link = settings.runtime_dir + "/" + acm::socket_file;
+    std::error_code no_link;
+    if (activated.empty() ||
+        std::filesystem::read_symlink(link, no_link).filename() != acm::tool_socket_file)
+        return;
+    unlink(link.c_str());
+    for (const Fd& socket : activated)
+        Listener(loop, Fd(fcntl(socket.get(), F_DUPFD_CLOEXEC, 0)), accepted).accept_all();
+}
 
 LibrdmacmListeners::LibrdmacmListeners(EventLoop& loop, const config::Server& settings,
                                        std::vector<Fd> inherited,
@@ -21,7 +68,7 @@ LibrdmacmListeners::LibrdmacmListeners(EventLoop& loop, const config::Server& se
         if (settings.librdmacm && unix_name(socket.get()) == path &&
             access(path.c_str(), F_OK) == 0)
             unix_socket = std::move(socket);
-        else if (settings.librdmacm && settings.tcp && tcp_name(socket.get()))
+        else if (settings.librdmacm && is_still_wanted(tcp_name(socket.get()), settings))
             tcp_socket = std::move(socket);
         else // closing it would reset those in its backlog
             Listener(loop, std::move(socket), accepted).accept_all();
@@ -31,9 +78,9 @@ LibrdmacmListeners::LibrdmacmListeners(EventLoop& loop, const config::Server& se
 
     listeners_.emplace_back(loop, unix_socket ? std::move(unix_socket) : listen_unix(path),
                             accepted);
-    if (settings.tcp) {
-        if (!tcp_socket)
-            tcp_socket = listen_tcp(Address::parse_ip("127.0.0.1").value(), 0);
+    if (settings.tcp && !tcp_socket)
+        tcp_socket = listen_on_loopback(tcp_port_for(settings));
+    if (tcp_socket) {
         tcp_port_ = tcp_name(tcp_socket.get()).value().port;
         listeners_.emplace_back(loop, std::move(tcp_socket), accepted);
     }

@@ -9,6 +9,12 @@
 
 namespace ibr {
 
+// The socket units of ibacm and of release 0.1.0 link ibacm.sock to ib_acme's socket. Under one of
+// those, this removes the link, and takes in whoever is waiting there as librdmacm.
+void accept_librdmacm_backlog(EventLoop& loop, const config::Server& settings,
+                              const std::vector<Fd>& activated,
+                              const std::function<void(Fd)>& accepted);
+
 // The sockets behind the two names that librdmacm looks for. They are not ib_acme's, because its
 // requests look just like librdmacm's, and must be answered by other rules.
 class LibrdmacmListeners {

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "client_store.hpp"
 #include "event_loop.hpp"
+
+#include <optional>
 
 namespace ibr {
 
@@ -10,7 +13,7 @@ namespace ibr {
 // meets the end of the stream at once, and goes on to the kernel.
 class RefusedClients {
 public:
-    explicit RefusedClients(EventLoop& loop) : loop_(loop) {}
+    RefusedClients(EventLoop& loop, ClientStore& store) : loop_(loop), store_(store) {}
 
     // Keeps the socket until the client closes it. False if it cannot.
     bool add(Fd socket);
@@ -18,18 +21,15 @@ public:
 
 private:
     struct Client {
-        Client(EventLoop& loop, Fd connection, std::function<void(uint32_t)> readable)
-            : socket(std::move(connection)), watch(loop, socket.get(), std::move(readable))
-        {
-        }
-
         Fd socket;
-        Watch watch;
+        std::optional<Watch> watch;
     };
 
     void discard_input(int socket);
+    void drop(int socket);
 
     EventLoop& loop_;
+    ClientStore& store_;
     std::map<int, Client> clients_;
 };
 

@@ -3,7 +3,9 @@
 
 #include "log.hpp"
 
+#include <poll.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <systemd/sd-daemon.h>
 
 #include <array>
@@ -24,9 +26,6 @@ std::string_view name_of(Stored kind)
     return stored_names.at(static_cast<size_t>(kind));
 }
 
-// SCM_RIGHTS carries 253 at most.
-constexpr size_t descriptors_per_message = 128;
-
 } // namespace
 
 ServiceManager::ServiceManager(EventLoop& loop) : watchdog_(loop, [this] { feed_watchdog(); })
@@ -39,7 +38,8 @@ ServiceManager::ServiceManager(EventLoop& loop) : watchdog_(loop, [this] { feed_
 
 void ServiceManager::feed_watchdog()
 {
-    sd_notify(0, "WATCHDOG=1");
+    if (has_room())
+        sd_notify(0, "WATCHDOG=1");
     watchdog_.set_after(watchdog_interval_);
 }
 
@@ -87,6 +87,24 @@ void ServiceManager::store(Stored kind, std::span<const int> fds)
     }
 }
 
+// libsystemd cannot send without blocking, but a connected socket polls as writable only while its
+// peer's queue has room.
+bool ServiceManager::has_room()
+{
+    const char* path = getenv("NOTIFY_SOCKET");
+    if (!path)
+        return true;
+    sockaddr_un name{.sun_family = AF_UNIX};
+    const size_t length = std::string_view(path).copy(name.sun_path, sizeof(name.sun_path));
+    if (*path == '@')
+        name.sun_path[0] = '\0';
+    const Fd probe(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    pollfd watch{.fd = probe.get(), .events = POLLOUT};
+    return connect(probe.get(), reinterpret_cast<const sockaddr*>(&name),
+                   static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length)) != 0 ||
+           poll(&watch, 1, 0) != 0;
+}
+
 void ServiceManager::ready()
 {
     sd_notify(0, "READY=1");
@@ -107,7 +125,7 @@ void ServiceManager::stopping()
 
 void ServiceManager::set_status(std::string text)
 {
-    if (text == status_)
+    if (text == status_ || !has_room())
         return;
     status_ = std::move(text);
     sd_notify(0, ("STATUS=" + status_).c_str());

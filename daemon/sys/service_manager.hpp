@@ -28,6 +28,9 @@ public:
         busy_marks,
     };
 
+    // SCM_RIGHTS carries 253 at most.
+    static constexpr size_t descriptors_per_message = 128;
+
     explicit ServiceManager(EventLoop& loop);
 
     // Also removes them from the descriptor store: were they kept there while one start after
@@ -36,6 +39,9 @@ public:
     // systemd keeps a copy of each, until the next start, a stop, or a hang-up on the socket.
     static void store(Stored kind, std::span<const int> fds);
     static void store(Stored kind, int fd) { store(kind, {&fd, 1}); }
+
+    // Every message blocks while systemd's queue is full, as it becomes if process 1 is stalled.
+    static bool has_room();
 
     static void ready();
     static void reloading();

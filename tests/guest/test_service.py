@@ -164,8 +164,8 @@ def test_a_restart_loses_no_client_and_no_cache(fabric):
     wait_for_stored_clients(guest, 0)
 
 
-@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "hung"])
-def test_idle_clients_are_served_again_after_a_crash(fabric, fate):
+@pytest.mark.parametrize("fate", [signal.SIGTERM, signal.SIGSTOP], ids=["terminated", "hung"])
+def test_idle_clients_are_served_again_after_a_crash_or_a_kill(fabric, fate):
     guest = fabric.guest
     guest.put(DROP_IN, "[Service]\nWatchdogSec=10s\nLimitCORE=0\n")
     guest.run("systemctl daemon-reload")

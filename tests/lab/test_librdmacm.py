@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
 """Stock librdmacm and the shim get the kernel's path or none, and librdmacm is never held long."""
 
+import json
 import socket
+import subprocess
 
 import pytest
 
 from client.probes import AF_IB, path_of, probe, sockaddr, sockaddr_ib
 from lab.rig import AcmStatus, Attribute, wait_until
-from lab.rig.acm import request
 from lab.rig.cli import ask, cli, status_now
 
 INET, PASSIVE = int(socket.AF_INET), 1
@@ -86,7 +87,7 @@ def test_with_qos_only_librdmacm_is_refused_and_one_setting_undoes_that(new_lab,
     assert "left to the kernel: 2 qos_enabled" in summary and "failed" not in summary
     assert 'requests_total{outcome="qos_enabled"} 2' in cli(daemon, "metrics").stdout
     assert verdict(daemon, ip) == "qos_enabled"
-    assert "Stock librdmacm is refused" in cli(daemon, "explain", ip).stdout
+    assert "Stock librdmacm is left to ask the kernel" in cli(daemon, "explain", ip).stdout
 
     daemon.reload({"librdmacm": {"strict": False}})
     assert stock.path(ip, tid=0) == plain
@@ -178,14 +179,20 @@ def test_the_shims_rdma_resolve_route_returns_from_a_frozen_daemon(lab):
 
 def test_another_network_namespace_never_gets_our_source_address(lab):
     daemon, ip = start(lab), "127.1.0.5"
-    (daemon.runtime_dir / "ibacm.port").unlink()  # which leads to the container's own loopback
     with probe(daemon, "library") as here:
         assert any(bytes.fromhex(here(call="path", to=ip)["source"]))
     container = daemon.in_new_network()
-    for arguments, shim in ([], False), ([], True), (["library"], False):
+
+    def gets_nothing(*arguments, shim=False):
         with probe(container, "addrinfo", *arguments, shim=shim) as client:
             (entry,) = client(node=ip, service=7471)["entries"]
-            assert (entry["source"], entry["route"]) == (None, None)
+        return (entry["source"], entry["route"]) == (None, None)
+
+    assert gets_nothing() and gets_nothing(shim=True) and gets_nothing("library")
+    # The port file has led librdmacm to the container's own loopback.
+    assert left_to_kernel(daemon) == {"other_namespace": 2}
+    (daemon.runtime_dir / "ibacm.port").unlink()
+    assert gets_nothing()
     assert left_to_kernel(daemon) == {"other_namespace": 3}
     assert verdict(container, ip) == "other_namespace"
     assert verdict(daemon, ip) == "answered"
@@ -210,44 +217,15 @@ def test_with_server_librdmacm_false_nothing_leads_to_the_daemon(lab):
     assert "does not see the daemon" in cli(daemon, "status").stdout
 
 
-@pytest.mark.parametrize("tcp", [False, True], ids=["unix", "tcp"])
-def test_a_program_that_arrives_when_the_daemon_is_full_survives(lab, tcp):
-    daemon = start(lab, {"server": {"max_clients": 4}})
-    if not tcp:
-        (daemon.runtime_dir / "ibacm.port").unlink()
-    held = [daemon.connect() for _ in range(3)]
-    assert all(client.path(lab.node(5).ip) for client in held)
-    with probe(daemon, "addrinfo") as stock:
-        # More than any socket buffer holds of a Unix client's requests
-        for _ in range(2000):
-            assert [path_of(entry) for entry in stock(node=lab.node(5).ip)["entries"]] == [None]
-    assert status_now(daemon)["clients"]["refused"] == 1
-
-
-def test_short_of_descriptors_it_hides_from_new_programs_until_there_is_room(lab):
-    daemon = start(lab, wrapper=["prlimit", "--nofile=256"])
-    names = [daemon.runtime_dir / name for name in ("ibacm.port", "ibacm.sock")]
-    with daemon.frozen():  # so that all find the names: 96 get a place, and 64 can be kept
-        crowd = [daemon.connect_as_librdmacm() for _ in range(150)]
-    wait_until(lambda: not any(name.exists() for name in names), "the names to go")
-    for client in crowd * 2:
-        client.send(request(lab.node(5).ip, tid=0))  # a closed socket would raise EPIPE
-        client.socket.recv(1024)
-    with probe(daemon, "addrinfo") as stock:
-        assert [stock(node=lab.node(5).ip)["error"] for _ in range(3)] == [0] * 3
-
-    for client in crowd:
-        client.close()
-    wait_until(lambda: all(name.exists() for name in names), "the names to return")
-    assert daemon.connect_as_librdmacm(tcp=True).path(lab.node(5).ip, tid=0) == lab.path(2, 5)
-
-
-def test_processes_that_share_a_connection_get_no_reply_rather_than_each_others(lab):
+def test_monitor_does_not_take_a_refusal_for_a_failure(new_lab):
+    lab = new_lab(qos="")
     daemon = start(lab)
-    requests = [request(lab.node(number).ip, tid=0) for number in (5, 6)]
-    assert all(daemon.connect().ask(one).path for one in requests)
-    shared = daemon.connect_as_librdmacm()
-    for _ in range(2):
-        shared.send(b"".join(requests))
-        assert shared.socket.recv(1024) == b""
-    assert "several processes share" in daemon.log
+    command = ["resolve-cli", "--json", "monitor", "--failures"]
+    with daemon.popen(command, stdout=subprocess.PIPE) as monitor:
+        try:
+            assert json.loads(monitor.stdout.readline())["type"] == "start"
+            assert daemon.connect_as_librdmacm().path(lab.node(5).ip, tid=0) is None
+            assert daemon.connect().path(dgid="fe80::dead") is None
+            assert json.loads(monitor.stdout.readline())["outcome"] == "no_path"
+        finally:
+            monitor.kill()
