@@ -43,7 +43,9 @@ def test_the_shim_returns_what_librdmacm_does_but_with_the_ip_entry_first(fabric
 @pytest.mark.parametrize("env", [None, SHIM], ids=["stock", "shim"])
 def test_rdma_client_and_rping_move_data_on_our_path(fabric, env):
     start_ibresolved(fabric.guest, NO_KERNEL)
-    first_answer(fabric.guest, DEFAULT.peer.ipv4)
+    # Not by the program's address: the shim would find that answer in the table, uncounted.
+    first_answer(fabric.guest, DEFAULT.peer.ipv6)
+    assert ask(fabric.guest, DEFAULT.peer.ipv4)
     before = counters(fabric.guest)
     rdma_client_and_server(fabric.guest, fabric.peer, DEFAULT.peer.ipv4, env)
     after = counters(fabric.guest)
