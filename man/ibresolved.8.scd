@@ -71,7 +71,8 @@ When it refuses a lookup, librdmacm and the kernel ask the SA themselves.
 
 *systemctl enable --now ibresolved* starts it now and at boot.
 _ibresolved.socket_ also starts it for the first client other than stock
-librdmacm. Both units conflict with ibacm's, so starting one daemon stops the other; disable ibacm's as well.
+librdmacm. Both units conflict with ibacm's, so starting one daemon stops the
+other; disable ibacm's as well.
 
 *systemctl reload ibresolved* fails if a file is bad.
 
