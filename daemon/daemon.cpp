@@ -58,6 +58,8 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
                                       config_.server.librdmacm});
     const auto add_librdmacm = [this](Fd client) { clients_.add_librdmacm(std::move(client)); };
     accept_librdmacm_backlog(loop_, config_.server, inherited.activated, add_librdmacm);
+    retire_unwanted_librdmacm_listeners(loop_, config_.server, inherited.librdmacm_listeners,
+                                        add_librdmacm);
     listeners_.emplace(loop_, config_.server, inherited,
                        [this](Fd client) { clients_.add_tool(std::move(client)); });
     for (Fd& client : inherited.librdmacm_clients)
@@ -130,7 +132,7 @@ void Daemon::run()
     }
     table_.set_enabled(false);
     save_snapshot(resolver_, runtime_path(snapshot_file));
-    ServiceManager::store(ServiceManager::Stored::tool_client, clients_.idle_tool_sockets());
+    clients_.hand_over();
 }
 
 void Daemon::pump()

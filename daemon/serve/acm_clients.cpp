@@ -4,6 +4,7 @@
 #include "listener.hpp"
 #include "log.hpp"
 #include "process.hpp"
+#include "service_manager.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -136,13 +137,14 @@ void AcmClients::begin_stop()
         client.connection->begin_stop();
 }
 
-std::vector<int> AcmClients::idle_tool_sockets() const
+void AcmClients::hand_over()
 {
-    std::vector<int> sockets;
+    store_.hand_over();
+    std::vector<int> idle_tools;
     for (const auto& [fd, client] : clients_)
         if (!client.connection->peer().by_librdmacm_name && client.connection->is_idle())
-            sockets.push_back(fd);
-    return sockets;
+            idle_tools.push_back(fd);
+    ServiceManager::store(ServiceManager::Stored::tool_client, idle_tools);
 }
 
 } // namespace ibr

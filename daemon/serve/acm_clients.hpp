@@ -11,7 +11,7 @@ namespace ibr {
 class AcmClients {
 public:
     AcmClients(EventLoop& loop, Desk& desk, SharedTable& table, const Fd& previous_busy_marks)
-        : loop_(loop), service_(desk, table), store_(previous_busy_marks),
+        : loop_(loop), service_(desk, table), store_(loop, previous_busy_marks),
           refused_clients_(loop, store_)
     {
     }
@@ -33,7 +33,8 @@ public:
 
     void begin_stop();
     [[nodiscard]] size_t waiting_requests() const { return load_.requests; }
-    [[nodiscard]] std::vector<int> idle_tool_sockets() const;
+    // Leaves with systemd every connection that the next run can carry on.
+    void hand_over();
 
     [[nodiscard]] size_t size() const { return clients_.size(); }
     [[nodiscard]] uint64_t refused() const { return refused_; }

@@ -38,6 +38,12 @@ bool AcmConnection::has_room() const
     return !failed_ && !write_blocked_ && pending_.size() < (load_.is_high() ? 1 : max_pending);
 }
 
+bool AcmConnection::may_read() const
+{
+    return !input_ended_ && has_room() &&
+           (!stopping_ || (may_be_librdmacm_ && service_.is_strict()));
+}
+
 bool AcmConnection::has_whole_request() const
 {
     return acm::request_length(input_).value_or(0) <= input_.size();
@@ -48,7 +54,7 @@ AcmConnection::State AcmConnection::serve(uint32_t events)
     busy_.set(true);
     write();
     input_.erase(input_.begin(), input_.begin() + static_cast<ptrdiff_t>(handle_requests(input_)));
-    if ((events & EPOLLIN) != 0 && reading_ && !input_ended_ && has_room())
+    if ((events & EPOLLIN) != 0 && may_read())
         read();
     if (is_shared_)
         return State::shared;
@@ -88,7 +94,7 @@ void AcmConnection::read()
 // One process's librdmacm sends one request at a time, but a forked child inherits the socket.
 bool AcmConnection::overlaps_librdmacm_request(ByteView message) const
 {
-    return last_was_librdmacm_ && (is_waiting() || !output_.empty()) &&
+    return may_be_librdmacm_ && (is_waiting() || !output_.empty()) &&
            peer_.is_librdmacm(read_wire<acm::Header>(message));
 }
 
@@ -110,7 +116,7 @@ size_t AcmConnection::handle_requests(ByteView stream)
             is_shared_ = true;
             return stream.size();
         }
-        last_was_librdmacm_ = peer_.is_librdmacm(read_wire<acm::Header>(rest));
+        may_be_librdmacm_ = peer_.is_librdmacm(read_wire<acm::Header>(rest));
         const auto later =
             service_.handle(rest.first(*length), peer_, output_, [this](RequestId id) {
                 load_.requests -= pending_.erase(id);
@@ -144,14 +150,14 @@ void AcmConnection::update_watch()
     // Requests that are left over need a turn that no new input may ever bring.
     if (write_blocked_ || (has_room() && has_whole_request()))
         events = EPOLLOUT;
-    else if (reading_ && !input_ended_ && has_room())
+    else if (may_read())
         events = EPOLLIN;
     watch_.want(events);
 }
 
 void AcmConnection::begin_stop()
 {
-    reading_ = last_was_librdmacm_ && service_.is_strict();
+    stopping_ = true;
     update_watch();
 }
 

@@ -54,6 +54,7 @@ public:
 
 private:
     [[nodiscard]] bool has_room() const;
+    [[nodiscard]] bool may_read() const;
     [[nodiscard]] bool has_whole_request() const;
     void read();
     [[nodiscard]] bool overlaps_librdmacm_request(ByteView message) const;
@@ -73,8 +74,8 @@ private:
     Bytes output_;
     size_t counted_bytes_ = 0;
     std::set<RequestId> pending_;
-    bool last_was_librdmacm_ = false;
-    bool reading_ = true;
+    bool may_be_librdmacm_ = peer_.by_librdmacm_name; // until a request shows otherwise
+    bool stopping_ = false;
     bool input_ended_ = false;
     bool write_blocked_ = false;
     bool failed_ = false;

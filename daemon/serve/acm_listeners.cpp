@@ -6,14 +6,10 @@
 namespace ibr {
 namespace {
 
-Fd tcp_listener(const config::Server& settings, Fd stored)
+bool is_still_wanted(const std::optional<TcpName>& listener, const config::Server& settings)
 {
-    const Address address = Address::parse_ip(settings.listen).value();
-    const auto name = stored ? tcp_name(stored.get()) : std::nullopt;
-    if (name && name->address == address && (settings.port == 0 || settings.port == name->port))
-        return stored;
-    stored.reset();
-    return listen_tcp(address, settings.port);
+    return listener && listener->address == Address::parse_ip(settings.listen) &&
+           (settings.port == 0 || settings.port == listener->port);
 }
 
 } // namespace
@@ -30,9 +26,14 @@ AcmListeners::AcmListeners(EventLoop& loop, const config::Server& settings,
             has_unix = true;
         listeners_.emplace_back(loop, std::move(socket), accepted);
     }
-    if (settings.tcp && !tcp_) {
-        own_tcp_ = &listeners_.emplace_back(
-            loop, tcp_listener(settings, std::move(inherited.tcp_listener)), accepted);
+    const bool needs_tcp = settings.tcp && !tcp_;
+    Fd tcp_socket = std::move(inherited.tcp_listener);
+    if (tcp_socket && !(needs_tcp && is_still_wanted(tcp_name(tcp_socket.get()), settings)))
+        retire_listener(loop, std::exchange(tcp_socket, {}), accepted);
+    if (needs_tcp) {
+        if (!tcp_socket)
+            tcp_socket = listen_tcp(Address::parse_ip(settings.listen).value(), settings.port);
+        own_tcp_ = &listeners_.emplace_back(loop, std::move(tcp_socket), accepted);
         tcp_ = tcp_name(own_tcp_->fd());
     }
     if (!has_unix) {

@@ -23,7 +23,8 @@ struct stat status_of(int fd)
 
 } // namespace
 
-ClientStore::ClientStore(const Fd& previous_marks)
+ClientStore::ClientStore(EventLoop& loop, const Fd& previous_marks)
+    : retry_(loop, [this] { flush(); })
 {
     // Release 0.1.0 left no marks, and stored only idle clients.
     if (previous_marks) {
@@ -77,6 +78,13 @@ void ClientStore::flush()
                               std::span(unsent_).last(count));
         unsent_.resize(unsent_.size() - count);
     }
+    if (!unsent_.empty())
+        retry_.set_after(ServiceManager::retry_interval);
+}
+
+void ClientStore::hand_over()
+{
+    ServiceManager::store(ServiceManager::Stored::librdmacm_client, std::exchange(unsent_, {}));
 }
 
 void ClientStore::hang_up(int socket)

@@ -8,7 +8,7 @@
 // only with those that have none.
 #pragma once
 
-#include "fd.hpp"
+#include "event_loop.hpp"
 
 #include <cstdint>
 #include <set>
@@ -37,7 +37,7 @@ private:
 class ClientStore {
 public:
     // Takes the previous run's marks, if it left any. Throws std::system_error.
-    explicit ClientStore(const Fd& previous_marks);
+    ClientStore(EventLoop& loop, const Fd& previous_marks);
     ClientStore(const ClientStore&) = delete;
     ClientStore& operator=(const ClientStore&) = delete;
     ~ClientStore();
@@ -46,8 +46,10 @@ public:
     [[nodiscard]] bool was_busy(int socket) const;
 
     BusyMark add(int socket);
-    // Hands systemd the sockets that it lacks, as far as it has room for messages.
+    // Hands systemd the sockets that it lacks: now if it has room for messages, or else later.
     void flush();
+    // The same at the exit, when there is no later, so this waits for room.
+    void hand_over();
     // Call before closing a socket: that alone would not end the connection.
     void hang_up(int socket);
 
@@ -57,6 +59,7 @@ private:
     // The format's version, then for each descriptor the inode of its socket if busy, or 0.
     std::span<uint64_t> words_;
     std::vector<int> unsent_;
+    Timer retry_;
 };
 
 } // namespace ibr

@@ -18,10 +18,14 @@ int tcp_port_for(const config::Server& settings)
     return settings.port == 0 ? 0 : settings.port + 1;
 }
 
-bool is_still_wanted(const std::optional<TcpName>& listener, const config::Server& settings)
+bool is_still_wanted(int listener, const config::Server& settings)
 {
-    return listener && settings.tcp &&
-           (settings.port == 0 || listener->port == tcp_port_for(settings));
+    if (!settings.librdmacm)
+        return false;
+    if (const auto name = tcp_name(listener))
+        return settings.tcp && (settings.port == 0 || name->port == tcp_port_for(settings));
+    const std::string path = settings.runtime_dir + "/" + acm::librdmacm_socket_file;
+    return unix_name(listener) == path && access(path.c_str(), F_OK) == 0;
 }
 
 // librdmacm does as well with the Unix socket, so a failure is only a warning.
@@ -53,6 +57,18 @@ void accept_librdmacm_backlog(EventLoop& loop, const config::Server& settings,
         Listener(loop, Fd(fcntl(socket.get(), F_DUPFD_CLOEXEC, 0)), accepted).accept_all();
 }
 
+void retire_unwanted_librdmacm_listeners(EventLoop& loop, const config::Server& settings,
+                                         std::vector<Fd>& inherited,
+                                         const std::function<void(Fd)>& accepted)
+{
+    for (Fd& socket : std::exchange(inherited, {})) {
+        if (is_still_wanted(socket.get(), settings))
+            inherited.push_back(std::move(socket));
+        else
+            retire_listener(loop, std::move(socket), accepted);
+    }
+}
+
 LibrdmacmListeners::LibrdmacmListeners(EventLoop& loop, const config::Server& settings,
                                        std::vector<Fd> inherited,
                                        const std::function<void(Fd)>& accepted)
@@ -60,24 +76,16 @@ LibrdmacmListeners::LibrdmacmListeners(EventLoop& loop, const config::Server& se
 {
     // What a crash, ibacm or an older socket unit has left would lead librdmacm astray.
     withdraw();
-
-    const std::string path = path_of(acm::librdmacm_socket_file);
-    Fd unix_socket;
-    Fd tcp_socket;
-    for (Fd& socket : inherited) {
-        if (settings.librdmacm && unix_name(socket.get()) == path &&
-            access(path.c_str(), F_OK) == 0)
-            unix_socket = std::move(socket);
-        else if (settings.librdmacm && is_still_wanted(tcp_name(socket.get()), settings))
-            tcp_socket = std::move(socket);
-        else // closing it would reset those in its backlog
-            Listener(loop, std::move(socket), accepted).accept_all();
-    }
     if (!settings.librdmacm)
         return;
 
-    listeners_.emplace_back(loop, unix_socket ? std::move(unix_socket) : listen_unix(path),
-                            accepted);
+    Fd unix_socket;
+    Fd tcp_socket;
+    for (Fd& socket : inherited)
+        (tcp_name(socket.get()) ? tcp_socket : unix_socket) = std::move(socket);
+    if (!unix_socket)
+        unix_socket = listen_unix(path_of(acm::librdmacm_socket_file));
+    listeners_.emplace_back(loop, std::move(unix_socket), accepted);
     if (settings.tcp && !tcp_socket)
         tcp_socket = listen_on_loopback(tcp_port_for(settings));
     if (tcp_socket) {

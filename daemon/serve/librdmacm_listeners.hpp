@@ -15,12 +15,18 @@ void accept_librdmacm_backlog(EventLoop& loop, const config::Server& settings,
                               const std::vector<Fd>& activated,
                               const std::function<void(Fd)>& accepted);
 
+// Leaves only those of the previous run's listeners that the settings still call for. Call it
+// before anything listens: after a change of server.port, one of the others may have ib_acme's new
+// port.
+void retire_unwanted_librdmacm_listeners(EventLoop& loop, const config::Server& settings,
+                                         std::vector<Fd>& inherited,
+                                         const std::function<void(Fd)>& accepted);
+
 // The sockets behind the two names that librdmacm looks for. They are not ib_acme's, because its
 // requests look just like librdmacm's, and must be answered by other rules.
 class LibrdmacmListeners {
 public:
-    // Carries on with the previous run's listeners, if the settings still call for them. Throws if
-    // it cannot listen.
+    // Adopts the inherited listeners, and makes those that are missing. Throws if it cannot.
     LibrdmacmListeners(EventLoop& loop, const config::Server& settings, std::vector<Fd> inherited,
                        const std::function<void(Fd)>& accepted);
     LibrdmacmListeners(const LibrdmacmListeners&) = delete;

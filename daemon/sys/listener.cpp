@@ -159,4 +159,11 @@ bool Listener::turn_one_away()
     return !none_waiting;
 }
 
+void retire_listener(EventLoop& loop, Fd socket, std::function<void(Fd)> accepted)
+{
+    Listener listener(loop, std::move(socket), std::move(accepted));
+    listener.accept_all();
+    shutdown(listener.fd(), SHUT_RDWR);
+}
+
 } // namespace ibr

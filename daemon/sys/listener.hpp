@@ -43,4 +43,8 @@ private:
     Timer pause_;
 };
 
+// For a stored listener that is no longer wanted. Just closing it would reset those in its backlog,
+// and would not free its port until systemd has closed its copy too.
+void retire_listener(EventLoop& loop, Fd socket, std::function<void(Fd)> accepted);
+
 } // namespace ibr

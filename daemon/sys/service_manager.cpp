@@ -28,7 +28,8 @@ std::string_view name_of(Stored kind)
 
 } // namespace
 
-ServiceManager::ServiceManager(EventLoop& loop) : watchdog_(loop, [this] { feed_watchdog(); })
+ServiceManager::ServiceManager(EventLoop& loop)
+    : watchdog_(loop, [this] { feed_watchdog(); }), status_retry_(loop, [this] { send_status(); })
 {
     if (uint64_t limit = 0; sd_watchdog_enabled(0, &limit) > 0) {
         watchdog_interval_ = std::chrono::microseconds(limit / 2);
@@ -38,8 +39,11 @@ ServiceManager::ServiceManager(EventLoop& loop) : watchdog_(loop, [this] { feed_
 
 void ServiceManager::feed_watchdog()
 {
-    if (has_room())
-        sd_notify(0, "WATCHDOG=1");
+    if (!has_room()) {
+        watchdog_.set_after(retry_interval);
+        return;
+    }
+    sd_notify(0, "WATCHDOG=1");
     watchdog_.set_after(watchdog_interval_);
 }
 
@@ -125,10 +129,18 @@ void ServiceManager::stopping()
 
 void ServiceManager::set_status(std::string text)
 {
-    if (text == status_ || !has_room())
+    if (text == status_)
         return;
     status_ = std::move(text);
-    sd_notify(0, ("STATUS=" + status_).c_str());
+    send_status();
+}
+
+void ServiceManager::send_status()
+{
+    if (has_room())
+        sd_notify(0, ("STATUS=" + status_).c_str());
+    else
+        status_retry_.set_after(retry_interval);
 }
 
 } // namespace ibr

@@ -42,6 +42,8 @@ public:
 
     // Every message blocks while systemd's queue is full, as it becomes if process 1 is stalled.
     static bool has_room();
+    // How long a message that found no room is put off.
+    static constexpr std::chrono::milliseconds retry_interval{200};
 
     static void ready();
     static void reloading();
@@ -50,8 +52,10 @@ public:
 
 private:
     void feed_watchdog();
+    void send_status();
 
     Timer watchdog_;
+    Timer status_retry_;
     std::chrono::microseconds watchdog_interval_{};
     std::string status_;
 };

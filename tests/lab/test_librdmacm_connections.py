@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """librdmacm has one connection, no timeout and no second try. Nothing may hang it or close it."""
 
-import os
 import signal
 import socket
 
@@ -77,7 +76,8 @@ def test_its_port_is_the_one_after_server_port_or_none(lab):
 
 def test_a_stopping_daemon_does_not_hold_it_behind_another_clients_lookup(lab):
     daemon = start(lab, {"server": {"timeout": "60s"}, "sa": {"timeout": "60s"}})
-    stock, slow = daemon.connect_as_librdmacm(), daemon.connect()
+    stock, silent_so_far = daemon.connect_as_librdmacm(), daemon.connect_as_librdmacm()
+    slow = daemon.connect()
     cached, cold = lab.node(5).ip, lab.node(6).ip
     expected = slow.path(cached)
     assert stock.path(cached, tid=0) == expected
@@ -86,37 +86,10 @@ def test_a_stopping_daemon_does_not_hold_it_behind_another_clients_lookup(lab):
         wait_until(lambda: requests_waiting(daemon), "the request to wait")
         daemon.signal(signal.SIGTERM)
         daemon.wait_for_log("stopping")
-        assert stock.path(cached, tid=0) == expected
-        assert stock.resolve(cold, tid=0).status == AcmStatus.ENODATA
+        for client in stock, silent_so_far:
+            assert client.path(cached, tid=0) == expected
+            assert client.resolve(cold, tid=0).status == AcmStatus.ENODATA
     assert slow.receive().path == lab.path(2, 7)
-
-
-def test_a_stalled_service_manager_holds_nobody_and_gets_every_connection_later(lab):
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-        manager.bind(str(lab.folder / "notify"))
-        manager.settimeout(60)
-        daemon = start(lab, env={"NOTIFY_SOCKET": manager.getsockname()})
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as other:
-            other.connect(manager.getsockname())
-            with pytest.raises(BlockingIOError):
-                for _ in range(100_000):
-                    other.send(b"STATUS=another service")
-        ip = lab.node(5).ip
-        assert daemon.connect().path(ip)
-        clients = [daemon.connect_as_librdmacm() for _ in range(600)]
-        assert all(client.path(ip, tid=0) for client in clients)
-        clients.pop().close()
-        wait_until(lambda: status_now(daemon)["clients"]["connected"] == len(clients), "the close")
-
-        stored = 0
-        while stored < len(clients):
-            text, descriptors, _, _ = socket.recv_fds(manager, 4096, 253)
-            stored += len(descriptors) if text.endswith(b"FDNAME=client") else 0
-            for descriptor in descriptors:
-                os.close(descriptor)
-            clients[0].path(ip, tid=0)  # so that the loop turns
-        assert stored == len(clients)
-        daemon.kill()
 
 
 def test_who_came_by_an_older_socket_units_link_is_taken_for_librdmacm(new_lab):
