@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from guest.differential import cases
-from guest.differential.modes import MODES, Difference, daemon
+from guest.differential.modes import MODES, SHIMMED, STOCK, Difference, answers, daemon
 from guest.differential.programs import LIBFABRIC_CLIENTS, PROGRAMS
-from guest.differential.runs import observe
+from guest.differential.runs import Behaviour, observe
 from guest.differential.sites import SITES, Site, set_up
 from guest.rig import ask, probe
 
@@ -53,9 +53,13 @@ def took_af_ib_entry(run):
     return "address format: FI_SOCKADDR_IB" in run.result.stdout
 
 
-def may_take_af_ib_entry(site, mode):
-    """With QoS on, and to a container, the daemon gives stock librdmacm no answer."""
-    return Difference.AF_IB_FIRST in mode.allowed and not site.has_qos and not site.container
+def expected_behaviour(site, mode, reference, run):
+    """A program that takes the AF_IB entry has the right path, but sends no IP header."""
+    may_take_it = Difference.AF_IB_FIRST in mode.allowed and not site.leaves_routes_to_kernel
+    if not (may_take_it and took_af_ib_entry(run) and run.result.status > 0):
+        return reference.behaviour
+    requests = [replace(request, source_address=None) for request in reference.behaviour.requests]
+    return Behaviour(succeeded=False, requests=requests)
 
 
 def avoidable_queries(site, cold, warm):
@@ -64,14 +68,35 @@ def avoidable_queries(site, cold, warm):
     return [query for query in warm.path_queries if query.service_id not in new_services]
 
 
+def came_the_modes_own_way(stage, program, mode, given):
+    """A mode that left everything to the kernel would behave the same, and prove nothing."""
+    if program.in_kernel or mode not in (STOCK, SHIMMED):
+        return given.kernel and not given.programs
+    if stage.site.leaves_routes_to_kernel:
+        return mode is SHIMMED or (given.kernel and not given.programs)
+    # The daemon does not see what the shim finds in the shared table.
+    return not given.kernel if mode is SHIMMED else given.programs
+
+
+def observe_answers(stage, program, client, mode):
+    before = answers(stage)
+    run = observe(stage, program, client, mode.variables)
+    return run, answers(stage) - before
+
+
 def faults_in(stage, program, client, mode, reference):
     with daemon(stage, mode):
         cold = observe(stage, program, client, mode.variables)
-        warm = observe(stage, program, client, mode.variables)
-    for name, run in ("cold", cold), ("warm", warm):
-        excused = may_take_af_ib_entry(stage.site, mode) and took_af_ib_entry(run)
-        if run.behaviour != reference.behaviour and not excused:
+        warm, given = observe_answers(stage, program, client, mode)
+        runs = {"cold": cold, "warm": warm}
+        # An emulated daemon may miss the shim's 5 ms. Its late answer is then in the shared table.
+        if mode is SHIMMED and not came_the_modes_own_way(stage, program, mode, given):
+            runs["third"], given = observe_answers(stage, program, client, mode)
+    for name, run in runs.items():
+        if run.behaviour != expected_behaviour(stage.site, mode, reference, run):
             yield f"{mode.name}, {name}: {run.behaviour}\n{run.result}"
+    if not came_the_modes_own_way(stage, program, mode, given):
+        yield f"{mode.name}: the paths came another way: {given}"
     if not cold.path_queries:
         yield f"{mode.name}: the first run asked the SA nothing, so it was not cold"
     if queries := avoidable_queries(stage.site, cold, warm):

@@ -164,6 +164,18 @@ def test_a_restart_loses_no_client_and_no_cache(fabric):
     wait_for_stored_clients(guest, 0)
 
 
+def test_a_restart_that_moves_one_listener_to_the_others_port_loses_no_client(fabric):
+    guest = fabric.guest
+    clients = start_unix_and_tcp_clients(guest)
+    for port in 6126, 6125:
+        guest.put(YAML, f"server.port: {port}\n")
+        guest.run("systemctl restart ibresolved")
+        ports = [int(guest.read(f"/run/{name}.port")) for name in ("ibacm-tcp", "ibacm")]
+        assert ports == [port, port + 1]
+        for client in clients:
+            wait_for_answers(client)
+
+
 @pytest.mark.parametrize("fate", [signal.SIGTERM, signal.SIGSTOP], ids=["terminated", "hung"])
 def test_idle_clients_are_served_again_after_a_crash_or_a_kill(fabric, fate):
     guest = fabric.guest

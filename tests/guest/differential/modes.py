@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import Any
 
 from guest.rig import BUILD, SHIM, Job, start_ibresolved
 
@@ -34,11 +35,29 @@ class Mode:
 
 
 STOCK = Mode("default", allowed=(Difference.AF_IB_FIRST, Difference.SIGPIPE_AFTER_STOP))
-MODES = [
-    STOCK,
-    Mode("shim", variables=SHIM),
-    Mode("kernel-only", daemon_settings="server.librdmacm: false\n"),
-]
+SHIMMED = Mode("shim", variables=SHIM)
+MODES = [STOCK, SHIMMED, Mode("kernel-only", daemon_settings="server.librdmacm: false\n")]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """How many paths the daemon has handed out, by who asked."""
+
+    kernel: int
+    programs: int
+
+    def __sub__(self, earlier: "Answers") -> "Answers":
+        return Answers(self.kernel - earlier.kernel, self.programs - earlier.programs)
+
+
+def _status(stage: Stage) -> Any:
+    return json.loads(stage.fabric.guest.run([CLI, "status", "--json"], check=False).stdout)
+
+
+def answers(stage: Stage) -> Answers:
+    status = _status(stage)
+    kernel = status["kernel"]["answered"]
+    return Answers(kernel, status["requests"]["outcomes"]["success"] - kernel)
 
 
 @contextmanager
@@ -47,7 +66,7 @@ def daemon(stage: Stage, mode: Mode) -> Iterator[Job]:
     guest = stage.fabric.guest
 
     def knows_qos() -> bool:
-        ports = json.loads(guest.run([CLI, "status", "--json"], check=False).stdout)["ports"]
+        ports = _status(stage)["ports"]
         known = [port for port in ports if port["sa"]["supports_qos"] is not None]
         return len(known) == len(stage.fabric.ports)
 

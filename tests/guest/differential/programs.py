@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """How each program is run. Only the client sees the daemon and the shim."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -26,10 +27,16 @@ class Program:
     name: str
     prepare: Callable[[Stage], Prepared]
     proof: str  # what the client prints only if it has done its work
+    complaint: str | None = None  # a pattern, for a program whose status and proof hide failures
+    in_kernel: bool = False
     sets_type_of_service: bool = False
     fixed_port: bool = True  # or else the kernel picks the server's port anew for each run
     ipv6: bool = True
     container: bool = True
+
+    def succeeded(self, result: Result) -> bool:
+        complains = self.complaint and re.search(self.complaint, result.output, re.IGNORECASE)
+        return result.status == 0 and self.proof in result.output and not complains
 
     def runs_on(self, site: Site) -> bool:
         return (self.ipv6 or not site.ipv6) and (self.container or not site.container)
@@ -178,7 +185,7 @@ PROGRAMS = [
     ),
     Program("udaddy", _udaddy, "data transfers complete", sets_type_of_service=True),
     Program("rstream", _example("rstream", "-S", 4096, "-C", 2, "-I", 1, "-T", "v"), "custom"),
-    Program("cmtime", _example("cmtime", "-c", 5), "us / conn"),
+    Program("cmtime", _example("cmtime", "-c", 5), "us / conn", complaint="error|fail"),
     # These two open their rdma_cm connections with AF_INET alone.
     Program("ib_send_bw", _ib_send_bw, "BW average", sets_type_of_service=True, ipv6=False),
     Program("qperf", _qperf, "latency", fixed_port=False, ipv6=False),
@@ -189,5 +196,5 @@ PROGRAMS = [
     # io_demo takes the first colon of an address for the start of a port.
     Program("ucx", _ucx, "Client exit with status 'OK'", ipv6=False),
     # Linux 6.1 connects NVMe over RDMA from the initial network namespace, whoever asks.
-    Program("nvme", _nvme, nvme.PROOF, sets_type_of_service=True, container=False),
+    Program("nvme", _nvme, nvme.PROOF, in_kernel=True, sets_type_of_service=True, container=False),
 ]

@@ -35,9 +35,8 @@ def observe(stage: Stage, program: Program, client: Client, variables: Variables
     requests = traffic.requests
     if not program.fixed_port:
         requests = [replace(r, service_id=r.service_id & ~PORT_BITS) for r in requests]
-    succeeded = result.status == 0 and program.proof in result.output
     return Run(
-        Behaviour(succeeded, list(dict.fromkeys(requests))),
+        Behaviour(program.succeeded(result), list(dict.fromkeys(requests))),
         {request.service_id for request in traffic.requests},
         traffic.path_queries,
         result,

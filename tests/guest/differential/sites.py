@@ -65,6 +65,11 @@ class Site:
         return bool(self.layout.qos_policy)
 
     @property
+    def leaves_routes_to_kernel(self) -> bool:
+        """Here stock librdmacm gets no answer, and nor does rdma_resolve_route by the shim."""
+        return self.has_qos or self.container
+
+    @property
     def type_of_service(self) -> int | None:
         """What a program asks for, if it has an option for that."""
         return TYPE_OF_SERVICE if self.layout == BY_TOS else None
