@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::chrono::seconds poll_interval(2);
 constexpr std::chrono::seconds repair_delay(1);
+constexpr std::chrono::seconds hotplug_grace(15);
 
 } // namespace
 
@@ -15,11 +16,14 @@ Adapter::Adapter(EventLoop& loop, Resolver& resolver, std::string name,
                  std::function<PortId()> new_port_id, std::function<void()> lost)
     : loop_(loop), resolver_(resolver), name_(std::move(name)),
       new_port_id_(std::move(new_port_id)), lost_(std::move(lost)),
-      poll_(loop, [this] { read_ports({}); }), repair_(loop, [this] {
-          for (const EndpointId& endpoint : std::exchange(broken_peers_, {}))
-              peers_.erase(endpoint);
-          update_memberships();
-      })
+      poll_(loop, [this] { read_ports({}); }),
+      repair_(loop,
+              [this] {
+                  for (const EndpointId& endpoint : std::exchange(broken_peers_, {}))
+                      peers_.erase(endpoint);
+                  update_memberships();
+              }),
+      grace_(loop, [this] { rescan(); })
 {
 }
 
@@ -29,9 +33,16 @@ Adapter::~Adapter()
         resolver_.remove_port(id);
 }
 
+void Adapter::begin_grace()
+{
+    grace_.set_after(hotplug_grace);
+}
+
 void Adapter::complain_once(LogLevel level, const std::string& subject, const std::string& text)
 {
-    if (complaints_.insert(subject + text).second)
+    if (level == LogLevel::warning && grace_.is_set())
+        log::write(LogLevel::debug, subject, text);
+    else if (complaints_.insert(subject + text).second)
         log::write(level, subject, text);
 }
 

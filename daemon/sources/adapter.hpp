@@ -20,6 +20,9 @@ public:
 
     // Reads the ports again, and retries whatever could not be opened.
     void rescan();
+    // An adapter that is coming or going is in sysfs for seconds without its device nodes. This
+    // holds warnings back for that long, and then tries again.
+    void begin_grace();
     // Tells the core of every event and MAD that has arrived. It may call lost().
     void catch_up();
     // Whether a periodic rescan has something to retry.
@@ -60,6 +63,7 @@ private:
     bool incomplete_ = false;
     Timer poll_;
     Timer repair_;
+    Timer grace_;
 };
 
 } // namespace ibr

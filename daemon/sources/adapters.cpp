@@ -26,6 +26,7 @@ Adapters::Adapters(EventLoop& loop, Resolver& resolver)
     umad_init();
     listen_for_hotplug();
     rescan();
+    started_ = true;
     patrol_.set_after(patrol_interval);
 }
 
@@ -72,8 +73,11 @@ void Adapters::rescan()
             adapters_.erase(name);
             settle_.set_after(settle_time);
         };
-        adapters_.try_emplace(name, loop_, resolver_, name, new_port_id, lost)
-            .first->second.rescan();
+        const auto [adapter, is_new] =
+            adapters_.try_emplace(name, loop_, resolver_, name, new_port_id, lost);
+        if (is_new && started_)
+            adapter->second.begin_grace();
+        adapter->second.rescan();
     }
 }
 

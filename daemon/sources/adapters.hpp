@@ -26,6 +26,7 @@ private:
     Resolver& resolver_;
     std::map<std::string, Adapter> adapters_;
     uint32_t last_port_id_ = 0;
+    bool started_ = false;
     std::optional<NetlinkSocket> uevents_;
     std::optional<Watch> uevent_watch_;
     Timer settle_;
