@@ -84,16 +84,17 @@
 # OpenSM's route dump, to seed the cache. Its paths age like any others.
 #paths.route_file: ""
 
-# The longest wait for one attempt, and the further attempts after it.
+# The longest wait for one attempt, and the further attempts after it. An attempt sends the query
+# again only if the SA has answered a later one; otherwise it goes on waiting.
 #sa.timeout: 2s
 #sa.retries: 2
 
 # The most queries in flight on a port. The window adapts below that.
-#sa.max_window: 16
+#sa.max_window: 64
 
-# Subscribe to notices of ports that come and go. Each event costs the SA one report for each
-# subscriber, so very large fabrics may turn this off and rely on paths.max_age.
-#sa.notices: true
+# Subscribe to notices of ports that come and go. OpenSM crashes if about 45 subscribed ports are
+# lost at once, unless it runs with OSM_UMAD_MAX_PENDING=100000 or more in its environment.
+#sa.notices: false
 
 # Let one GetTable query replace a burst of single ones.
 #sa.bulk: true

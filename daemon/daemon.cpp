@@ -181,7 +181,7 @@ std::string Daemon::status_line() const
         const char* state = "active";
         if (!port.info().active)
             state = "not active";
-        else if (port.scheduler().health() == SaHealth::down)
+        else if (port.has_outage())
             state = "active, but the SA does not answer";
         line += fmt::format("{}{} {}", line.empty() ? "" : "; ", port.info().name(), state);
     }

@@ -77,7 +77,8 @@ other; disable ibacm's as well.
 *systemctl reload ibresolved* fails if a file is bad.
 
 *systemctl restart ibresolved* keeps the cache with its ages, and up to 4096
-connections, the listeners among them.
+connections, the listeners among them. After a stop of more than ten seconds,
+every path is asked for again.
 
 The watchdog ends a daemon that has hung for 30 seconds. systemd restarts it
 after any end but a stop or a bad configuration, and keeps stock librdmacm's

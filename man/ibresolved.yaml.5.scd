@@ -117,19 +117,22 @@ Defaults are in parentheses.
 	OpenSM's route dump, to seed the cache; see *ROUTE DUMP*.
 
 *sa.timeout* (2s)
-	The longest wait for one attempt. A table gets ten times that, and single
-	queries wait for it for half of it. Allowed: 50ms to 60s.
+	The longest wait for one attempt. A bulk query may take ten times as
+	long. While one is under way, a backlog of single queries is held for at
+	most half of *sa.timeout*. Allowed: 50ms to 60s.
 
 *sa.retries* (2)
-	Attempts after the first. Allowed: 0 to 20.
+	Attempts after the first. An attempt sends the query again only if the SA
+	has answered a later one; otherwise it goes on waiting. Allowed: 0 to 20.
 
-*sa.max_window* (16)
+*sa.max_window* (64)
 	The most queries in flight on a port. The window adapts below that.
 	Allowed: 2 to 1024.
 
-*sa.notices* (true)
-	Subscribe to notices of ports that come and go. Each event costs the SA
-	one report for each subscriber.
+*sa.notices* (false)
+	Subscribe to notices of ports that come and go. OpenSM crashes if about
+	45 subscribed ports are lost at once, as when a rack loses power, unless
+	it runs with OSM_UMAD_MAX_PENDING=100000 or more in its environment.
 
 *sa.bulk* (true)
 	Let one GetTable query replace a burst of single ones.
@@ -202,7 +205,7 @@ addresses:
   hosts_file: ibacm_hosts.data
 paths:
   max_age: 30m
-sa.notices: false
+sa.bulk: false
 ```
 
 # FILES

@@ -83,21 +83,29 @@ Body decode_neighbour(const nlmsghdr& message)
         return {};
     std::optional<Address> address;
     Gid gid;
+    uint32_t queue_pair = 0;
     uint32_t ticks = 0;
     netlink::for_each_attribute<ndmsg>(message, [&](uint16_t type, ByteView value) {
-        if (type == NDA_DST)
+        if (type == NDA_DST) {
             address = ip_in(header->ndm_family, value);
-        else if (type == NDA_LLADDR)
+        } else if (type == NDA_LLADDR) {
             gid = gid_in(value).value_or(Gid{});
-        else if (type == NDA_CACHEINFO)
+            queue_pair = be32toh(read_wire<uint32_t>(value)) & 0xff'ffff;
+        } else if (type == NDA_CACHEINFO) {
             ticks = read_wire<nda_cacheinfo>(value).ndm_confirmed;
+        }
     });
     if (!address)
         return {};
-    const bool usable = message.nlmsg_type == RTM_NEWNEIGH && gid && !gid.is_multicast();
-    return Neighbour{header->ndm_ifindex, *address,
-                     usable ? state_of(header->ndm_state) : Neighbour::State::unresolved, gid,
-                     ticks};
+    Neighbour neighbour{header->ndm_ifindex, *address, Neighbour::State::unresolved, gid,
+                        queue_pair,          ticks};
+    if (message.nlmsg_type == RTM_DELNEIGH)
+        neighbour.state = Neighbour::State::removed;
+    else if ((header->ndm_state & NUD_FAILED) != 0)
+        neighbour.state = Neighbour::State::failed;
+    else if (gid && !gid.is_multicast())
+        neighbour.state = state_of(header->ndm_state);
+    return neighbour;
 }
 
 Body decode_route(const nlmsghdr& message)

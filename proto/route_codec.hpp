@@ -28,7 +28,9 @@ struct LocalAddress {
 
 struct Neighbour {
     enum class State : uint8_t {
-        unresolved,  // or removed
+        unresolved,  // or being resolved
+        failed,      // its owner did not answer
+        removed,     // mostly to make room, which says nothing about its owner
         unconfirmed, // the kernel has a GID, but has not heard from its owner lately
         confirmed,   // or static
     };
@@ -37,7 +39,10 @@ struct Neighbour {
     Address address;
     State state = State::unresolved;
     Gid gid;
+    uint32_t queue_pair = 0;            // new whenever the owner's IPoIB interface is made anew
     uint32_t ticks_since_confirmed = 0; // in units of _SC_CLK_TCK
+
+    [[nodiscard]] bool has_gid() const { return state >= State::unconfirmed; }
 };
 
 // The answer to a query, or a change to any route or rule.

@@ -41,8 +41,8 @@ struct AddressPolicy {
 struct SaPolicy {
     Duration timeout = std::chrono::seconds(2);
     unsigned retries = 2;
-    unsigned max_window = 16;
-    bool notices = true;
+    unsigned max_window = 64;
+    bool notices = false;
     bool bulk = true;
 
     bool operator==(const SaPolicy&) const = default;

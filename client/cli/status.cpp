@@ -50,7 +50,7 @@ std::string notices_text(const Json& sa)
 {
     std::string state = text(sa, "notices");
     std::replace(state.begin(), state.end(), '_', ' ');
-    return state == "subscribed" ? state : state + "; paths.max_age alone bounds staleness";
+    return state;
 }
 
 void show_port(const Json& port)
@@ -81,6 +81,8 @@ void show_port(const Json& port)
                                 text(sa, "queries"), text(sa, "timeouts"), text(sa, "busy"),
                                 text(sa, "in_flight"), text(sa, "window"), text(sa, "queued"))});
     table.add({"notices", notices_text(sa)});
+    if (sa.value("bulk", "") == "ignored")
+        table.add({"bulk", "the SA ignores bulk queries, so none are sent"});
     table.add({"multicast", groups.empty() ? "no group joined" : join(groups, " ")});
     if (port.at("verbs") == false)
         table.add({"verbs", {"unavailable, so the port is polled", Style::warning}});

@@ -71,7 +71,7 @@ Diagnosis diagnose(Cause cause)
                 {"the subnet manager's log and load"}};
     case Cause::deadline:
         return {"deadline",
-                "The last step above did not finish within server.timeout.",
+                "The last step above did not finish within server.timeout, or would not have.",
                 {"if that is the path, 'resolve-cli status' and " + sm_check,
                  "if it is the name, the name servers; if the address, that the host is up"}};
     case Cause::overloaded:

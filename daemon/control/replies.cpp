@@ -66,6 +66,13 @@ std::string_view notices_state(const Resolver& resolver, const Port& port)
     return port.session().is_subscribed() ? "subscribed" : "not_subscribed";
 }
 
+std::string_view bulk_state(const Resolver& resolver, const Port& port)
+{
+    if (!resolver.policy().sa.bulk)
+        return "off";
+    return port.paths().bulk().is_ignored() ? "ignored" : "on";
+}
+
 Json sa_json(const Resolver& resolver, const Port& port, SaHealth health)
 {
     constexpr std::array states = {"unknown", "up", "down"};
@@ -80,6 +87,7 @@ Json sa_json(const Resolver& resolver, const Port& port, SaHealth health)
         {"silent_seconds", heard == Time::min() ? Json() : Json(seconds(resolver.now() - heard))},
         {"supports_qos", qos ? Json(*qos) : Json()},
         {"notices", notices_state(resolver, port)},
+        {"bulk", bulk_state(resolver, port)},
         {"window", scheduler.window()},
         {"in_flight", scheduler.in_flight()},
         {"queued", scheduler.queued()},

@@ -19,19 +19,33 @@ constexpr Duration latency_under_load = 100ms;
 
 // OpenSM makes about 13 rows in the time of one single query; sending them takes some more.
 constexpr size_t rows_per_query = 8;
-// In another partition than the default, it also logs an error for each port that is not in it.
-constexpr size_t partition_rows_per_query = 2;
 
 // Up to this many ports, a table for every node takes OpenSM less than a request may wait.
 constexpr size_t small_subnet = 1024;
 // An idle SA answers sooner than this.
 constexpr Duration prompt_answer = 1ms;
 
-size_t threshold(const PathQuery& kind, size_t subnet_size)
+size_t threshold(size_t subnet_size)
 {
-    const bool is_default = kind.pkey.partition() == Pkey{0xffff}.partition();
-    return std::max(smallest_burst,
-                    subnet_size / (is_default ? rows_per_query : partition_rows_per_query));
+    return std::max(smallest_burst, subnet_size / rows_per_query);
+}
+
+PathQuery kind_of(PathQuery query)
+{
+    query.dgid = {};
+    return query;
+}
+
+// OpenSM logs an error for each port that it leaves out of a table because of the SL, or because
+// the port shares only another partition with us. Every port is in the default partition.
+bool has_clean_table(const PathQuery& query, const PortInfo& port)
+{
+    const auto is_another_partition = [&](Pkey pkey) {
+        return pkey && pkey.partition() != query.pkey.partition();
+    };
+    return query.dlid == Lid{} && query.dgid.prefix == port.gid().prefix && query.sl == 0 &&
+           query.pkey &&
+           (query.pkey == Pkey{0xffff} || std::ranges::none_of(port.pkeys, is_another_partition));
 }
 
 // Such a result says nothing about the query, nor about how fast the SA works.
@@ -45,11 +59,9 @@ bool was_passed_over(const SaResult& result)
 
 void BulkPlanner::note_miss(const PathQuery& query)
 {
-    if (!context_.policy.sa.bulk || query.dlid != Lid{} || !query.pkey ||
-        query.dgid.prefix != port_.gid().prefix)
+    if (!context_.policy.sa.bulk || is_ignored_ || !has_clean_table(query, port_))
         return;
-    PathQuery kind = query;
-    kind.dgid = {};
+    const PathQuery kind = kind_of(query);
     if (bursts_.size() >= max_bursts && !bursts_.contains(kind)) {
         const auto weight = [&](const Burst& burst) {
             return std::pair{burst.quiet_until > context_.now, burst.last_miss};
@@ -64,13 +76,28 @@ void BulkPlanner::note_miss(const PathQuery& query)
         return;
     if (std::exchange(burst.last_miss, context_.now) < context_.now - burst_gap)
         burst.missed.clear();
-    if (burst.missed.size() < threshold(kind, subnet_size_.value_or(max_unicast_lid))) {
+    if (burst.missed.size() < threshold(subnet_size_.value_or(max_unicast_lid))) {
         const auto place = std::ranges::lower_bound(burst.missed, query.dgid.guid);
         if (place == burst.missed.end() || *place != query.dgid.guid)
             burst.missed.insert(place, query.dgid.guid);
     }
-    if (burst.missed.size() >= threshold(kind, subnet_size_.value_or(0)))
+    if (has_earned_table(burst))
         plan();
+}
+
+bool BulkPlanner::has_earned_table(const Burst& burst) const
+{
+    const size_t least_size = raw(std::max(highest_lid_seen_, port_.lid)) >> port_.lmc;
+    return burst.missed.size() >= threshold(subnet_size_.value_or(least_size)) &&
+           burst.last_miss >= context_.now - burst_gap;
+}
+
+std::optional<size_t> BulkPlanner::answers_before_table(const PathQuery& query) const
+{
+    const auto burst = bursts_.find(kind_of(query));
+    if (burst == bursts_.end() || !has_earned_table(burst->second) || context_.now < retry_at_)
+        return std::nullopt;
+    return job_ ? 0 : scheduler_.pace().latency(context_.now) / prompt_answer;
 }
 
 // The latency is that of an answer that has just come, if one has.
@@ -78,10 +105,8 @@ void BulkPlanner::plan(std::optional<Duration> latency)
 {
     if (job_ || context_.now < retry_at_ || scheduler_.health() == SaHealth::down)
         return;
-    const auto earned = std::ranges::find_if(bursts_, [&](const auto& item) {
-        return item.second.missed.size() >= threshold(item.first, subnet_size_.value_or(0)) &&
-               item.second.last_miss >= context_.now - burst_gap;
-    });
+    const auto earned = std::ranges::find_if(
+        bursts_, [&](const auto& item) { return has_earned_table(item.second); });
     if (earned == bursts_.end())
         return;
     if (!subnet_size_)
@@ -101,7 +126,9 @@ bool BulkPlanner::admits_table(std::optional<Duration> latency)
 void BulkPlanner::ask(const sa::Query& query)
 {
     job_ = scheduler_.submit(query, SaScheduler::Priority::control);
-    scheduler_.hold_paths(context_.now + context_.policy.sa.timeout / 2);
+    // Only for a table, and not once one has failed to come.
+    if (std::holds_alternative<sa::GetPathTable>(query) && timeouts_ == 0)
+        scheduler_.hold_paths(context_.now + context_.policy.sa.timeout / 2);
 }
 
 void BulkPlanner::complete(const SaResult& result)
@@ -110,6 +137,10 @@ void BulkPlanner::complete(const SaResult& result)
         complete_own(result);
     else if (!std::holds_alternative<sa::GetPath>(result.query))
         return;
+    else if (const auto* paths = std::get_if<std::vector<Path>>(&result.body))
+        for (const Path& path : *paths)
+            highest_lid_seen_ =
+                std::max(highest_lid_seen_, is_unicast(path.dlid) ? path.dlid : Lid{});
     if (!was_passed_over(result))
         plan(context_.now - result.asked);
 }
@@ -118,6 +149,15 @@ void BulkPlanner::complete_own(const SaResult& result)
 {
     job_.reset();
     scheduler_.hold_paths(Time::min());
+    if (result.was_ignored) {
+        is_ignored_ = true;
+        bursts_.clear();
+        context_.out.events.push_back(
+            {LogLevel::info, port_.name(),
+             "the SA answers single path queries but ignores bulk ones, as NVIDIA's enhanced "
+             "trust model does; sending no more bulk queries until the SM changes"});
+        return;
+    }
     // The burst stands, so it asks again after the pause.
     if (was_passed_over(result)) {
         const bool is_loaded =
@@ -128,11 +168,9 @@ void BulkPlanner::complete_own(const SaResult& result)
     }
     timeouts_ = 0;
 
-    // Whatever the answer: a table that was refused or cut short will be so again.
-    if (const auto* table = std::get_if<sa::GetPathTable>(&result.query)) {
-        if (const auto burst = bursts_.find(table->query); burst != bursts_.end())
-            burst->second = {.quiet_until = context_.now + context_.policy.paths.max_age / 2};
-    } else if (const auto* link = std::get_if<sa::Link>(&result.body))
+    if (const auto* table = std::get_if<sa::GetPathTable>(&result.query))
+        close_burst(table->query, result);
+    else if (const auto* link = std::get_if<sa::Link>(&result.body))
         ask(sa::GetSwitchInfo{link->to});
     else if (const auto* info = std::get_if<sa::SwitchInfo>(&result.body))
         set_subnet_size(info->highest_lid >= port_.lid ? raw(info->highest_lid) : max_unicast_lid);
@@ -140,19 +178,43 @@ void BulkPlanner::complete_own(const SaResult& result)
         set_subnet_size(max_unicast_lid);
 }
 
+// The next table must be earned anew. One that was refused, or lacked most of what had been missed,
+// or is too large for the cache, would be of no more use next time.
+void BulkPlanner::close_burst(const PathQuery& kind, const SaResult& table)
+{
+    const auto burst = bursts_.find(kind);
+    if (burst == bursts_.end())
+        return;
+    const std::vector<Guid> missed = std::exchange(burst->second, {}).missed;
+    const auto was_missed = [&](const Path& row) {
+        return std::ranges::binary_search(missed, row.dgid.guid);
+    };
+    const auto* rows = std::get_if<std::vector<Path>>(&table.body);
+    if (!rows || rows->size() > context_.policy.paths.capacity ||
+        2 * std::ranges::count_if(*rows, was_missed) < std::ssize(missed))
+        burst->second.quiet_until = context_.now + context_.policy.paths.max_age / 2;
+}
+
 void BulkPlanner::set_subnet_size(size_t lids)
 {
     subnet_size_ = lids >> port_.lmc;
 }
 
-void BulkPlanner::reset()
+void BulkPlanner::forget_bursts()
 {
     if (job_)
         scheduler_.withdraw(*job_);
     job_.reset();
     scheduler_.hold_paths(Time::min());
     bursts_.clear();
+}
+
+void BulkPlanner::start_afresh()
+{
+    forget_bursts();
     subnet_size_.reset();
+    highest_lid_seen_ = {};
+    is_ignored_ = false;
     timeouts_ = 0;
     retry_at_ = Time::min();
 }

@@ -8,10 +8,10 @@ namespace ibr {
 // Decides when one table costs the SA less than a burst of single queries.
 //
 // The rule: a table is fetched once a burst, for one partition and set of constraints, has missed
-// as many different destinations as an eighth of the subnet's ports (half, outside the default
-// partition), and at least 32. A burst lasts until a minute passes without a miss, because a loaded
-// SA slows the misses down just when a table would help most. The subnet's size is the top of the
-// nearest switch's forwarding table, asked for only when a burst reaches 32; if the SA will not
+// as many different destinations as an eighth of the subnet's ports, and at least 32. A burst lasts
+// until a minute passes without a miss, because a loaded SA slows the misses down just when a table
+// would help most. The subnet's size is the top of the nearest switch's forwarding table. It is
+// asked for only once the highest LID that we have seen would allow a table; if the SA refuses to
 // tell, the subnet counts as full.
 //
 // In a job launch every node earns its table at the same moment, and OpenSM would queue minutes of
@@ -26,7 +26,14 @@ public:
     void note_miss(const PathQuery& query);
     // Takes all the port's results; the rows of a table are the caller's.
     void complete(const SaResult& result);
-    void reset();
+    void forget_bursts();
+    // For a new SA, which may answer what the last one ignored.
+    void start_afresh();
+
+    [[nodiscard]] bool is_ignored() const { return is_ignored_; }
+    // About how many single queries will be answered before a table that has this path is asked
+    // for. Nothing if no such table is in prospect.
+    [[nodiscard]] std::optional<size_t> answers_before_table(const PathQuery& query) const;
 
 private:
     struct Burst {
@@ -35,9 +42,11 @@ private:
         Time quiet_until = Time::min();
     };
 
+    [[nodiscard]] bool has_earned_table(const Burst& burst) const;
     void plan(std::optional<Duration> latency = {});
     bool admits_table(std::optional<Duration> latency);
     void complete_own(const SaResult& result);
+    void close_burst(const PathQuery& kind, const SaResult& table);
     void ask(const sa::Query& query);
     void set_subnet_size(size_t lids);
 
@@ -46,6 +55,8 @@ private:
     const PortInfo& port_;
     std::map<PathQuery, Burst> bursts_; // by the query without its destination
     std::optional<size_t> subnet_size_; // in ports
+    Lid highest_lid_seen_{};
+    bool is_ignored_ = false;
     std::optional<JobId> job_;
     unsigned timeouts_ = 0;
     Time retry_at_ = Time::min();

@@ -62,6 +62,7 @@ struct Outbox {
 struct Context {
     Policy policy;
     Time now;
+    Duration wall_clock_lead{}; // of CLOCK_REALTIME, which the nodes of a cluster agree on
     std::mt19937_64 random;
     Outbox out;
     Stats stats;
@@ -75,6 +76,13 @@ struct Context {
     Duration jitter(Duration span, double low, double high)
     {
         return std::chrono::duration_cast<Duration>(span * (low + (high - low) * draw()));
+    }
+
+    // The next multiple of the period by the wall clock, for what nodes should do in step.
+    [[nodiscard]] Time next_beat(Duration period) const
+    {
+        const Duration wall_clock = now.time_since_epoch() + wall_clock_lead;
+        return now + (period - wall_clock % period) % period;
     }
 
     // When to try again after so many failures.

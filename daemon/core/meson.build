@@ -17,6 +17,7 @@ core = declare_dependency(
     'sa_scheduler.cpp',
     'sa_session.cpp',
     'sa_window.cpp',
+    'triage.cpp',
     'walk.cpp',
     dependencies: proto,
   ),

@@ -20,6 +20,20 @@ void for_destination(const Items& items, const Gid& destination, Visit visit)
         visit(item->first, item->second);
 }
 
+bool has_same_policy(const PathQuery& one, const PathQuery& other)
+{
+    return one.pkey == other.pkey && one.sgid == other.sgid && one.service_id == other.service_id &&
+           one.qos_class == other.qos_class && one.has_qos_class == other.has_qos_class;
+}
+
+// Whether each query's answer would have done for the other query too.
+bool are_interchangeable(const PathQuery& one, const Path& its_answer, const PathQuery& other,
+                         const Path& other_answer)
+{
+    return one == other || (has_same_policy(one, other) && one.is_met_by(other_answer) &&
+                            other.is_met_by(its_answer));
+}
+
 } // namespace
 
 bool PathCache::is_current(Epoch epoch, Guid destination) const
@@ -35,32 +49,33 @@ bool PathCache::is_current(Epoch epoch, Guid destination) const
 bool PathCache::contradicts(const PathQuery& cached_query, const Path& cached,
                             const PathQuery& query, const std::optional<Path>& answer) const
 {
-    if (cached_query == query)
-        return answer != cached;
-    if (answer && raw(answer->dlid) >> port_.lmc != raw(cached.dlid) >> port_.lmc)
-        return true;
+    if (answer)
+        return raw(answer->dlid) >> port_.lmc != raw(cached.dlid) >> port_.lmc ||
+               (*answer != cached && are_interchangeable(cached_query, cached, query, *answer));
     if (cached_query.pkey != query.pkey || cached_query.sgid != query.sgid)
         return false;
-    if (!answer && query.is_plain())
-        return true;
-
-    // Two different queries disagree only if each one's answer would have done for the other.
-    const bool same_policy = cached_query.service_id == query.service_id &&
-                             cached_query.qos_class == query.qos_class &&
-                             cached_query.has_qos_class == query.has_qos_class;
-    return same_policy && query.is_met_by(cached) &&
-           (!answer || (cached_query.is_met_by(*answer) && *answer != cached));
+    return cached_query == query || query.is_plain() ||
+           (has_same_policy(cached_query, query) && query.is_met_by(cached));
 }
 
 bool PathCache::weigh(const PathQuery& query, const std::optional<Path>& answer, Time asked,
-                      std::set<Guid>& contradicted) const
+                      Doubts& doubts) const
 {
     bool is_latest = asked >= last_news(query) && asked >= newest_evicted_;
     const auto compare = [&](const PathQuery& cached_query, const Entry& entry) {
-        if (contradicts(cached_query, entry.value, query, answer)) {
-            contradicted.insert(entry.value.dgid.guid);
-            is_latest = is_latest && entry.stored <= asked;
-        }
+        const Path& cached = entry.value;
+        if (!contradicts(cached_query, cached, query, answer))
+            return;
+        doubts.ports.insert(cached.dgid.guid);
+        is_latest = is_latest && entry.stored <= asked;
+        // A peer's path is made from a multicast group, and was never the SA's.
+        if (!answer || entry.origin == Origin::peer)
+            return;
+        if (answer->dlid != cached.dlid)
+            doubts.reassigned_lids.insert(answer->dlid);
+        doubts.everything |= are_interchangeable(cached_query, cached, query, *answer) &&
+                             std::tie(answer->sl, answer->mtu, answer->lifetime) !=
+                                 std::tie(cached.sl, cached.mtu, cached.lifetime);
     };
     const auto compare_failure = [&](const PathQuery& failed_query, const Failure& failure) {
         if (answer && failure.cause == Cause::no_path && failure.stored > asked &&
@@ -75,6 +90,32 @@ bool PathCache::weigh(const PathQuery& query, const std::optional<Path>& answer,
         for_destination(failures(), destination, compare_failure);
     }
     return is_latest;
+}
+
+// Without a scan of the whole cache, because a dead peer's neighbour entry fails again and again.
+bool PathCache::mentions(const Gid& port) const
+{
+    bool found = false;
+    const auto note = [&](const auto&, const auto&) { found = true; };
+    for (const Gid& gid : {port, Gid{Gid::link_local_prefix, port.guid}}) {
+        for_destination(answers(), gid, note);
+        for_destination(failures(), gid, note);
+        for_destination(lookups(), gid, note);
+    }
+    // Paths that were asked for by LID come first.
+    for (auto item = answers().begin(); !found && item != answers().end() && !item->first.dgid;
+         ++item)
+        found = item->second.value.dgid.guid == port.guid;
+    return found;
+}
+
+bool PathCache::has_other_lid(const Gid& port, Lid lid) const
+{
+    bool found = false;
+    for_destination(answers(), port, [&](const PathQuery&, const Entry& entry) {
+        found |= raw(entry.value.dlid) >> port_.lmc != raw(lid) >> port_.lmc;
+    });
+    return found;
 }
 
 void PathCache::remember(const PathQuery& query, const Path& path, Origin origin, Time learned)
@@ -99,25 +140,34 @@ bool PathCache::offer(const PathQuery& query, const Path& path, Origin origin, T
 void PathCache::next_epoch()
 {
     epoch_ = Epoch{static_cast<uint64_t>(epoch_) + 1};
-    changed_at_ = context_.now;
     // Even if nothing was cached: the shared table may hold what we have since evicted.
     ++context_.revision;
 }
 
-size_t PathCache::forget_all()
+size_t PathCache::erase_since(Time learned)
+{
+    ++context_.revision;
+    if (learned == Time::min())
+        changed_at_ = context_.now;
+    erase_failures([](const PathQuery&) { return true; });
+    return erase_answers(
+        [&](const PathQuery&, const Entry& entry) { return entry.learned >= learned; });
+}
+
+size_t PathCache::forget_since(Time learned)
 {
     next_epoch();
     oldest_current_ = epoch_;
     changed_.clear();
-    erase_failures([](const PathQuery&) { return true; });
-    return erase_answers([](const PathQuery&, const Entry&) { return true; });
+    return erase_since(learned);
 }
 
-size_t PathCache::forget(const std::set<Guid>& ports)
+size_t PathCache::forget(const std::set<Guid>& ports, const std::set<Lid>& lids)
 {
     if (ports.empty())
         return 0;
     next_epoch();
+    changed_at_ = context_.now;
     for (const Guid port : ports)
         changed_[port] = epoch_;
     if (changed_.size() > max_changes) {
@@ -126,18 +176,20 @@ size_t PathCache::forget(const std::set<Guid>& ports)
     }
 
     // A port's alias GUIDs, and the subnets behind a router, share its LID.
-    std::set<int> lids;
-    const auto lid_of = [&](const Entry& entry) { return raw(entry.value.dlid) >> port_.lmc; };
+    std::set<int> blocks;
+    for (const Lid lid : lids)
+        blocks.insert(raw(lid) >> port_.lmc);
+    const auto block_of = [&](const Entry& entry) { return raw(entry.value.dlid) >> port_.lmc; };
     for (const auto& [query, entry] : answers())
         if (ports.contains(entry.value.dgid.guid))
-            lids.insert(lid_of(entry));
+            blocks.insert(block_of(entry));
 
     erase_failures(
         [&](const PathQuery& query) { return !query.dgid || ports.contains(query.dgid.guid); });
-    if (lids.empty())
+    if (blocks.empty())
         return 0;
     return erase_answers(
-        [&](const PathQuery&, const Entry& entry) { return lids.contains(lid_of(entry)); });
+        [&](const PathQuery&, const Entry& entry) { return blocks.contains(block_of(entry)); });
 }
 
 } // namespace ibr

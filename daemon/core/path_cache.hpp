@@ -6,6 +6,14 @@
 
 namespace ibr {
 
+// What the SA's answers have shown to be wrong in the cache.
+struct Doubts {
+    std::set<Guid> ports;
+    std::set<Lid> reassigned_lids; // whichever port the cache has at one of these has lost it
+    // A new SL, MTU or packet lifetime comes from the SM's policy or routes, not from one peer.
+    bool everything = false;
+};
+
 // One port's paths, and the rules by which news voids them.
 class PathCache : public Cache<PathQuery, Path, JobId> {
 public:
@@ -19,24 +27,31 @@ public:
     // Call when no query is in flight, since only those need the list of changes.
     void settle() { changed_.clear(); }
 
-    // Weighs the SA's answer (nothing: no such path) against the cache, and adds the ports whose
-    // cached paths cannot be true beside it. Returns whether it is the latest word, and so fit to
+    // Weighs the SA's answer (nothing: no such path) against the cache, and adds to the doubts
+    // what cannot be true beside it. Returns whether it is the latest word, and so fit to
     // keep: of two answers that disagree and were under way together, either may be the older.
     bool weigh(const PathQuery& query, const std::optional<Path>& answer, Time asked,
-               std::set<Guid>& contradicted) const;
+               Doubts& doubts) const;
+    // Whether a path or a failure is cached for this port, or a query for it is under way.
+    [[nodiscard]] bool mentions(const Gid& port) const;
+    [[nodiscard]] bool has_other_lid(const Gid& port, Lid lid) const;
 
     void remember(const PathQuery& query, const Path& path, Origin origin, Time learned);
     // For what did not come from the SA just now: it may fill a gap, but never replaces anything.
     bool offer(const PathQuery& query, const Path& path, Origin origin, Time learned);
 
-    // Both return the number of answers dropped.
-    size_t forget_all();
-    size_t forget(const std::set<Guid>& ports);
+    // These return the number of answers dropped.
+    size_t forget_all() { return forget_since(Time::min()); }
+    size_t forget_since(Time learned);
+    // Unlike the others, this still believes the replies to come.
+    size_t clear() { return erase_since(Time::min()); }
+    size_t forget(const std::set<Guid>& ports, const std::set<Lid>& lids = {});
 
 private:
     [[nodiscard]] bool contradicts(const PathQuery& cached_query, const Path& cached,
                                    const PathQuery& query, const std::optional<Path>& answer) const;
     void next_epoch();
+    size_t erase_since(Time learned);
 
     const PortInfo& port_;
     Epoch epoch_{};

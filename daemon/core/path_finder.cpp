@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "path_finder.hpp"
 
+#include <fmt/format.h>
+
 namespace ibr {
 namespace {
 
 using Priority = SaScheduler::Priority;
+
+// A node that nobody has asked for this long is idle, and has no need to know when the SA is back.
+constexpr std::chrono::seconds idle_time(30);
 
 // Whether the record joins the two ends that were asked for, in that partition.
 bool answers(const PathQuery& query, const Path& path)
@@ -24,6 +29,7 @@ Found<Path> PathFinder::find(const PathQuery& query, const Demand& demand)
 {
     const PathPolicy& policy = context_.policy.paths;
     const bool sa_is_down = scheduler_.health() == SaHealth::down;
+    scheduler_.keep_probing(context_.now + idle_time);
 
     if (const PathCache::Entry* entry = cache_.find(query)) {
         Found<Path> found = entry->found(policy.max_age);
@@ -40,7 +46,8 @@ Found<Path> PathFinder::find(const PathQuery& query, const Demand& demand)
     }
     if (const Cause cause = cache_.failure(query, demand, context_.now); cause != Cause::none)
         return {.cause = cause};
-    if (sa_is_down)
+    // A refusal would send the SA a second copy of a query that it may still have in its queue.
+    if (sa_is_down && !cache_.lookup(query))
         return {.cause = Cause::sa_down};
     return start_lookup(query, demand);
 }
@@ -122,9 +129,9 @@ void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
     }
 
     // An answer that is too old to keep is still reason enough to doubt what disagrees with it.
-    std::set<Guid> contradicted;
-    const bool is_latest = cache_.weigh(query, path, result.asked, contradicted);
-    cache_.forget(contradicted);
+    Doubts doubts;
+    const bool is_latest = cache_.weigh(query, path, result.asked, doubts);
+    act_on(doubts);
     if (!is_current || !is_latest)
         return;
     if (path)
@@ -147,17 +154,17 @@ void PathFinder::complete_table(const PathQuery& kind, const SaResult& result)
 
     // Judge every row before acting on any: forgetting a port would outdate this very table.
     std::vector<const Path*> news;
-    std::set<Guid> contradicted;
+    Doubts doubts;
     std::set<Gid> seen;
     for (const Path& row : *rows) {
         const PathQuery query = query_for(row);
         // Of several paths to one port, the first is the one that a single query would give.
         if (answers(query, row) && seen.insert(row.dgid).second &&
-            cache_.weigh(query, row, result.asked, contradicted) &&
+            cache_.weigh(query, row, result.asked, doubts) &&
             cache_.is_current(result.epoch, row.dgid.guid))
             news.push_back(&row);
     }
-    cache_.forget(contradicted);
+    act_on(doubts);
 
     for (const Path* row : news) {
         const PathQuery query = query_for(*row);
@@ -169,9 +176,34 @@ void PathFinder::complete_table(const PathQuery& kind, const SaResult& result)
     }
 }
 
+void PathFinder::act_on(const Doubts& doubts)
+{
+    if (doubts.everything)
+        doubt_all("the SA has changed a path's SL, MTU or packet lifetime");
+    else
+        cache_.forget(doubts.ports, doubts.reassigned_lids);
+}
+
+void PathFinder::doubt_all(std::string_view reason)
+{
+    if (const size_t dropped = cache_.forget_all(); dropped > 0)
+        context_.out.events.push_back(
+            {LogLevel::info, port_.name(), fmt::format("{}; dropped {} paths", reason, dropped)});
+}
+
+void PathFinder::doubt(const Gid& port, std::string_view reason)
+{
+    if (!cache_.mentions(port))
+        return;
+    const size_t dropped = cache_.forget({port.guid});
+    context_.out.events.push_back(
+        {LogLevel::debug, port_.name(),
+         fmt::format("{}; dropped {} paths to {}", reason, dropped, to_string(port))});
+}
+
 size_t PathFinder::forget_all()
 {
-    bulk_.reset();
+    bulk_.forget_bursts();
     // Their source or partition may be gone, so they must choose again.
     std::vector<PathQuery> refreshes;
     for (const auto& [query, lookup] : cache_.lookups()) {

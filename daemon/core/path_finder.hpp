@@ -10,7 +10,7 @@ namespace ibr {
 class PathFinder {
 public:
     PathFinder(Context& context, SaScheduler& scheduler, const PortInfo& port)
-        : context_(context), scheduler_(scheduler), cache_(context, port),
+        : context_(context), scheduler_(scheduler), port_(port), cache_(context, port),
           bulk_(context, scheduler, port)
     {
     }
@@ -21,6 +21,12 @@ public:
 
     void complete(const SaResult& result);
     size_t forget_all();
+    // Drops the paths, says why, and leaves the lookups in progress to ask again.
+    void doubt_all(std::string_view reason);
+    void doubt(const Gid& port, std::string_view reason);
+
+    BulkPlanner& bulk() { return bulk_; }
+    [[nodiscard]] const BulkPlanner& bulk() const { return bulk_; }
 
     PathCache& cache() { return cache_; }
     [[nodiscard]] const PathCache& cache() const { return cache_; }
@@ -30,10 +36,12 @@ private:
     void refresh(const PathQuery& query, const Demand& demand);
     void complete_single(const PathQuery& query, const SaResult& result);
     void complete_table(const PathQuery& kind, const SaResult& result);
+    void act_on(const Doubts& doubts);
     void close_lookup(const PathQuery& query);
 
     Context& context_;
     SaScheduler& scheduler_;
+    const PortInfo& port_;
     PathCache cache_;
     BulkPlanner bulk_;
 };

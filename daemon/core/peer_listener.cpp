@@ -28,6 +28,10 @@ bool PeerListener::handle(const Endpoint& endpoint, const PeerSender& sender,
     if (!shared)
         return false;
 
+    PathFinder& paths = ports_.at(endpoint.id.port).paths();
+    if (paths.cache().has_other_lid(sender.gid, sender.lid))
+        paths.doubt(sender.gid, "it sent a datagram from another LID");
+
     if (message.is_answer) {
         if (!addresses_.on_peer_answer(endpoint.id, message.tid, sender.gid))
             return false;

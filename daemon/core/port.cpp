@@ -7,7 +7,8 @@ namespace ibr {
 
 Port::Port(Context& context, PortId id, PortInfo info)
     : context_(context), id_(id), info_(std::move(info)), scheduler_(context, id),
-      session_(context, scheduler_, info_), paths_(context, scheduler_, info_)
+      session_(context, scheduler_, info_), paths_(context, scheduler_, info_),
+      opened_at_(context.now)
 {
     report_state();
 }
@@ -39,7 +40,9 @@ bool Port::update(PortInfo info, bool had_event)
     if (const size_t dropped = paths_.forget_all(); dropped > 0)
         report(LogLevel::info, fmt::format("port event; dropped {} paths", dropped));
     scheduler_.start_afresh();
-    sa_was_down_ = false;
+    paths_.bulk().start_afresh();
+    sa_health_ = SaHealth::unknown;
+    has_outage_ = false;
     return true;
 }
 
@@ -67,29 +70,56 @@ void Port::expire()
 
 void Port::collect()
 {
+    follow_sa_health();
     for (const SaResult& result : scheduler_.take_results()) {
+        const bool was_subscribed = session_.is_subscribed();
+        const std::optional<bool> had_qos = session_.supports_qos();
         session_.complete(result);
         paths_.complete(result);
+        if (!was_subscribed && session_.is_subscribed())
+            close_subscription_gap();
+        if (had_qos && had_qos != session_.supports_qos())
+            paths_.doubt_all("the SA has turned QoS on or off");
         // Those that differ only in their service ID may now share one query.
         if (std::holds_alternative<sa::ClassPortInfo>(result.body))
             for (const auto& [query, lookup] : paths_.cache().lookups())
                 if (query.service_id != 0 || query.has_qos_class)
                     context_.wake(lookup.waiters);
     }
+}
 
-    const bool sa_is_down = scheduler_.health() == SaHealth::down;
-    if (sa_is_down == std::exchange(sa_was_down_, sa_is_down))
+void Port::follow_sa_health()
+{
+    if (std::exchange(sa_health_, scheduler_.health()) == scheduler_.health())
         return;
-    if (sa_is_down) {
+    if (sa_health_ == SaHealth::down) {
+        for (const auto& [query, lookup] : paths_.cache().lookups())
+            context_.wake(lookup.waiters);
+        if (std::exchange(has_outage_, true))
+            return;
         report(LogLevel::warning,
                fmt::format("the SA at LID {} does not answer; lookups fail at once until it does",
                            raw(info_.sm_lid)));
-        for (const auto& [query, lookup] : paths_.cache().lookups())
-            context_.wake(lookup.waiters);
-    } else {
-        report(LogLevel::info, "the SA answers again");
-        session_.repeat();
+        // As long as a path could be served, we must learn when it is time to check it.
+        const PathPolicy& policy = context_.policy.paths;
+        if (!paths_.cache().answers().empty())
+            scheduler_.keep_probing(context_.now + policy.max_age + policy.serve_stale);
+    } else if (sa_health_ == SaHealth::up && std::exchange(has_outage_, false)) {
+        report(
+            LogLevel::info,
+            fmt::format("the SA answers again; dropped {} paths, which may have changed meanwhile",
+                        paths_.cache().clear()));
+        session_.resume();
     }
+}
+
+// No notice told of what changed before now. The paths of a snapshot or a route file are spared
+// if the gap is short, or neither would ever be of use.
+void Port::close_subscription_gap()
+{
+    const bool is_short = context_.now - opened_at_ < longest_deaf_time;
+    const size_t dropped = paths_.cache().forget_since(is_short ? opened_at_ : Time::min());
+    report(LogLevel::debug, fmt::format("subscribed to notices; dropped {} paths", dropped));
 }
 
 void Port::dispatch()
@@ -204,6 +234,9 @@ void Port::seed(const RouteSeed& seed, Time written)
 
 std::vector<Snapshot::CachedPath> Port::saved_paths() const
 {
+    // The next run would not know that they must be checked when the outage ends.
+    if (has_outage_)
+        return {};
     std::vector<Snapshot::CachedPath> saved;
     saved.reserve(paths_.cache().answers().size());
     for (const auto& [query, entry] : paths_.cache().answers())

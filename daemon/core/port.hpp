@@ -9,6 +9,9 @@ namespace ibr {
 // One InfiniBand port: its state, its dealings with the SA, and its paths.
 class Port {
 public:
+    // Paths from an earlier run are kept only if no sign of change could be heard for less time.
+    static constexpr std::chrono::seconds longest_deaf_time{10};
+
     Port(Context& context, PortId id, PortInfo info);
     Port(const Port&) = delete;
     Port& operator=(const Port&) = delete;
@@ -32,6 +35,8 @@ public:
     Cause qos_omission(Time& good_until);
     // Whether it would be in vain to make a client wait this long for the SA.
     [[nodiscard]] bool is_sa_slow(Duration wait) const;
+    // From the moment that the SA is found to be down until it answers again.
+    [[nodiscard]] bool has_outage() const { return has_outage_; }
     [[nodiscard]] PathQuery plain_query(Gid destination, Pkey pkey) const;
 
     void seed(const RouteSeed& seed, Time written);
@@ -48,6 +53,8 @@ public:
 
 private:
     void collect();
+    void follow_sa_health();
+    void close_subscription_gap();
     void report(LogLevel level, std::string text);
     void report_state();
 
@@ -57,7 +64,9 @@ private:
     SaScheduler scheduler_;
     SaSession session_;
     PathFinder paths_;
-    bool sa_was_down_ = false;
+    Time opened_at_;
+    SaHealth sa_health_ = SaHealth::unknown;
+    bool has_outage_ = false;
 };
 
 using Ports = std::map<PortId, Port>;

@@ -27,6 +27,9 @@ constexpr bool stands_in_for_kernel(Caller caller)
     return caller == Caller::librdmacm || caller == Caller::shim;
 }
 
+// The kernel waits two seconds for us, and then asks the SA itself.
+inline constexpr std::chrono::seconds kernel_timeout{1};
+
 struct Request {
     enum class Mode : uint8_t {
         normal,

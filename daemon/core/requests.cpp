@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "requests.hpp"
 
+#include "triage.hpp"
+
 namespace ibr {
 
 std::variant<Outcome, RequestId> Requests::submit(const Request& request)
@@ -99,7 +101,7 @@ void Requests::add(Pending pending)
     if (pending.was_held)
         held_in_vain_.insert(pending.demand.owner);
     deadlines_.emplace(pending.deadline, id);
-    pending_.emplace(id, std::move(pending));
+    reconsider(pending_.emplace(id, std::move(pending)).first->second.wait);
 }
 
 void Requests::prefetch(Pending pending)
@@ -151,6 +153,9 @@ void Requests::expire(RequestId id)
     pending.was_held = pending.deadline < pending.demand.since + timeout(pending.request) &&
                        pending.request.caller == Caller::librdmacm && !pending.demand.background;
     pending.outcome.cause = pending.was_held ? Cause::wait_limit : Cause::deadline;
+    if (const auto* path = std::get_if<PathWait>(&pending.wait);
+        path && !pending.was_held && in_.ports.at(path->port).has_outage())
+        pending.outcome.cause = Cause::sa_down;
     reply(pending);
     if (pending.was_held)
         prefetch(std::move(pending));
@@ -167,10 +172,47 @@ void Requests::resume(RequestId id)
     Walk walk(in_, pending.request, pending.demand, pending.outcome);
     walk.run();
     // Leaving a lookup only to join it again would lose its place in the queue.
-    if (walk.wait() != pending.wait)
+    if (walk.wait() != pending.wait) {
         leave(std::exchange(pending.wait, walk.wait()), id);
+        reconsider(pending.wait);
+    }
     if (pending.outcome.cause != Cause::pending)
         reply(remove(id));
+}
+
+void Requests::reconsider(const Wait& wait)
+{
+    if (const auto* path = std::get_if<PathWait>(&wait))
+        reconsider(in_.ports.at(path->port));
+}
+
+void Requests::reconsider(const Port& port)
+{
+    if (port.scheduler().pace().is_slow(in_.context.now) && !pending_.empty())
+        review_due_ = std::max(in_.context.now, review_allowed_);
+}
+
+void Requests::refuse_hopeless()
+{
+    const Time now = in_.context.now;
+    if (now < review_due_)
+        return;
+    review_due_ = Time::max();
+    // A review looks at every request, and must take only a small share of our time.
+    review_allowed_ = now + std::chrono::milliseconds(pending_.size() / 256);
+
+    Triage triage(in_.ports, now);
+    for (const auto& [id, pending] : pending_)
+        if (const auto* path = std::get_if<PathWait>(&pending.wait))
+            triage.add(pending.request, pending.demand, *path,
+                       pending.demand.since + timeout(pending.request));
+    for (const RequestId id : triage.hopeless()) {
+        Pending pending = remove(id);
+        pending.outcome.cause =
+            pending.request.caller == Caller::librdmacm ? Cause::sa_slow : Cause::deadline;
+        reply(pending);
+        leave(pending.wait, id);
+    }
 }
 
 void Requests::wake_all()
@@ -191,7 +233,7 @@ Time Requests::next_deadline() const
 {
     if (!in_.context.woken.empty())
         return in_.context.now;
-    return deadlines_.empty() ? Time::max() : deadlines_.begin()->first;
+    return std::min(review_due_, deadlines_.empty() ? Time::max() : deadlines_.begin()->first);
 }
 
 void Requests::count(const Request& request, const Outcome& outcome)

@@ -17,6 +17,9 @@ public:
 
     // Walks those whose lookups have news, then fails those whose time is up.
     void step();
+    // Fails those that a slow SA will not answer in time, if there has been reason to reconsider.
+    void refuse_hopeless();
+    void reconsider(const Port& port);
     void wake_all();
     [[nodiscard]] Time next_deadline() const;
 
@@ -43,6 +46,7 @@ private:
     void leave(const Wait& wait, RequestId id);
     void resume(RequestId id);
     void expire(RequestId id);
+    void reconsider(const Wait& wait);
     void reply(const Pending& pending);
     void count(const Request& request, const Outcome& outcome);
 
@@ -53,6 +57,8 @@ private:
     std::map<Owner, size_t> prefetches_of_;
     std::multiset<Owner> held_in_vain_;
     uint64_t last_id_ = 0;
+    Time review_due_ = Time::max();
+    Time review_allowed_ = Time::min();
 };
 
 } // namespace ibr

@@ -19,6 +19,7 @@ void Resolver::step()
     addresses_.step();
 
     requests_.step();
+    requests_.refuse_hopeless();
 
     names_.dispatch();
     addresses_.step();
@@ -65,6 +66,11 @@ void Resolver::configure(const Policy& policy, std::vector<EndpointSetting> endp
                                                  : policy.multicast.enabled);
         });
     }
+    if (policy.sa.notices && !std::exchange(has_warned_of_notices_, true))
+        context_.out.events.push_back(
+            {LogLevel::warning, "",
+             "sa.notices is on: OpenSM crashes if about 45 subscribed ports are lost at once, "
+             "unless it runs with OSM_UMAD_MAX_PENDING=100000 or more in its environment"});
     if (policy.paths.source != old.paths.source)
         for (auto& [id, port] : ports_)
             port.paths().forget_all();
@@ -137,6 +143,7 @@ void Resolver::on_sa_reply(PortId id, sa::Reply reply)
 {
     if (const auto port = ports_.find(id); port != ports_.end()) {
         port->second.on_reply(std::move(reply));
+        requests_.reconsider(port->second);
         // At once, before a later reply can evict what they waited for.
         requests_.step();
     }
@@ -165,6 +172,19 @@ void Resolver::on_neighbour(int interface, const Address& address, std::optional
 {
     if (const Endpoint* endpoint = endpoints_.of_interface(interface))
         addresses_.on_neighbour({endpoint->id, address}, gid, confirmed);
+}
+
+void Resolver::on_neighbour_upset(int interface, const Address& address, std::vector<Gid> gids)
+{
+    const Endpoint* endpoint = endpoints_.of_interface(interface);
+    if (!endpoint)
+        return;
+    if (const auto known = addresses_.known(*endpoint, address))
+        gids.push_back(*known);
+    for (const Gid& gid : gids)
+        ports_.at(endpoint->id.port)
+            .paths()
+            .doubt(gid, "its IPoIB neighbour entry failed or changed");
 }
 
 void Resolver::on_name(const Address& name, std::optional<std::vector<Address>> addresses)

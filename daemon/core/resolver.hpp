@@ -18,6 +18,7 @@ public:
     ~Resolver() = default;
 
     void set_time(Time now) { context_.now = now; }
+    void set_wall_clock_lead(Duration lead) { context_.wall_clock_lead = lead; }
     void step();
     Outbox& outbox() { return context_.out; }
     [[nodiscard]] Time next_deadline() const;
@@ -54,6 +55,9 @@ public:
     void on_routes_changed() { ++context_.revision; }
     void on_neighbour(int interface, const Address& address, std::optional<Gid> gid,
                       Time confirmed);
+    // The kernel's entry for the address has failed, come back, or now has another hardware
+    // address. The GIDs are those that it had and has, where known.
+    void on_neighbour_upset(int interface, const Address& address, std::vector<Gid> gids);
     void on_name(const Address& name, std::optional<std::vector<Address>> addresses);
 
     // Drops what is cached about one port, one destination, both, or everything.
@@ -99,6 +103,7 @@ private:
     AddressFinder addresses_;
     PeerListener peers_;
     Requests requests_;
+    bool has_warned_of_notices_ = false;
 };
 
 } // namespace ibr

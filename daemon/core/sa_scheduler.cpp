@@ -9,6 +9,11 @@ using namespace std::chrono_literals;
 constexpr Duration first_busy_pause = 50ms;
 constexpr unsigned max_busy_replies = 8;
 constexpr Duration first_probe_interval = 1s;
+constexpr unsigned probes_per_doubling = 12;
+constexpr unsigned most_probe_doublings = 6;
+constexpr Duration overload_memory = 10s;
+// About when the kernel would send its own query again.
+constexpr Duration least_patience = 200ms;
 
 // A table that we stop waiting for is the SA's most expensive work, wasted.
 constexpr int table_timeout_factor = 10;
@@ -16,6 +21,11 @@ constexpr int table_timeout_factor = 10;
 bool is_table(const sa::Query& query)
 {
     return std::holds_alternative<sa::GetPathTable>(query);
+}
+
+bool is_single_path(const sa::Query& query)
+{
+    return std::holds_alternative<sa::GetPath>(query);
 }
 
 const PathQuery* path_query_in(const sa::Query& query)
@@ -30,6 +40,12 @@ const PathQuery* path_query_in(const sa::Query& query)
 
 JobId SaScheduler::submit(const sa::Query& query, Priority priority, Owner owner)
 {
+    // A port whose queries have all just failed is not idle, and must not start over at full speed.
+    if (jobs_.empty() && health_ != SaHealth::down &&
+        last_overload_ < context_.now - overload_memory) {
+        window_.on_idle_end(context_.now);
+        rests_until_ = Time::min();
+    }
     const JobId id{++last_job_};
     enqueue(id, jobs_.emplace(id, Job{.query = query, .owner = owner}).first->second, priority);
     return id;
@@ -86,19 +102,25 @@ void SaScheduler::start_afresh()
     busy_streak_ = failed_probes_ = 0;
 }
 
-void SaScheduler::finish(const Attempt& attempt, Cause cause, decltype(sa::Reply::body) body)
+SaResult& SaScheduler::finish(const Attempt& attempt, Cause cause)
 {
-    const auto node = jobs_.extract(attempt.job);
+    const Job job = jobs_.extract(attempt.job).mapped();
     if (probe_ == attempt.job)
         probe_.reset();
-    else
-        results_.push_back({attempt.job, node.mapped().query, cause, std::move(body), attempt.sent,
-                            attempt.epoch, node.mapped().busy_replies > 0});
+    return results_.emplace_back(SaResult{
+        .job = attempt.job,
+        .query = job.query,
+        .cause = cause,
+        .asked = attempt.sent,
+        .epoch = attempt.epoch,
+        .met_busy = job.busy_replies > 0,
+        .was_ignored = cause == Cause::sa_timeout && newest_answered_ > attempt.sent &&
+                       std::max(last_overload_, started_afresh_) <= job.first_sent,
+    });
 }
 
 void SaScheduler::on_reply(sa::Reply reply)
 {
-    const bool window_was_full = attempts_.size() >= window();
     const auto node = attempts_.extract(reply.tid);
     if (!node)
         return;
@@ -106,6 +128,7 @@ void SaScheduler::on_reply(sa::Reply reply)
 
     health_ = SaHealth::up;
     last_heard_ = context_.now;
+    newest_answered_ = std::max(newest_answered_, attempt.sent);
     next_probe_ = Time::max();
     failed_probes_ = 0;
     if (reply.status == sa::Status::busy) {
@@ -115,12 +138,12 @@ void SaScheduler::on_reply(sa::Reply reply)
 
     busy_streak_ = 0;
     if (!is_table(jobs_.at(attempt.job).query)) {
-        window_.on_reply(attempt.sent, context_.now, window_was_full, context_.policy.sa);
+        window_.on_reply(attempt.sent, context_.now, queued() > 0, context_.policy.sa);
         rests_until_ = context_.now + context_.jitter(window_.rest(context_.policy.sa), 0.5, 1);
         stats_.latency.add(context_.now - attempt.sent);
     }
     if (reply.status == sa::Status::success)
-        finish(attempt, Cause::none, std::move(reply.body));
+        finish(attempt, Cause::none).body = std::move(reply.body);
     else
         finish(attempt, reply.status == sa::Status::no_record ? Cause::no_path : Cause::sa_refused);
 }
@@ -128,52 +151,93 @@ void SaScheduler::on_reply(sa::Reply reply)
 void SaScheduler::on_busy(const Attempt& attempt)
 {
     ++stats_.busy;
+    last_overload_ = context_.now;
     if (window_.shrink(attempt.sent, context_.now, context_.policy.sa))
         paused_until_ = context_.back_off(first_busy_pause, busy_streak_++, 5);
 
+    // Whoever asks for anything but a path has a longer back-off of its own.
     Job& job = jobs_.at(attempt.job);
-    ++job.busy_replies;
-    if (job.abandoned || is_table(job.query) || job.busy_replies == max_busy_replies)
+    if (++job.busy_replies == max_busy_replies || job.abandoned || !is_single_path(job.query))
         finish(attempt, Cause::sa_refused);
     else
-        enqueue(attempt.job, job, job.priority);
+        retry(attempt.job, job);
+}
+
+void SaScheduler::retry(JobId id, Job& job)
+{
+    enqueue(id, job, job.priority == Priority::waiting ? Priority::retry : job.priority);
+}
+
+bool SaScheduler::is_overtaken(const Attempt& attempt) const
+{
+    // The SA's threads may swap two queries that were sent close together.
+    return attempt.overdue <= context_.now &&
+           newest_answered_ >= attempt.sent + (attempt.overdue - attempt.sent) / 2;
+}
+
+bool SaScheduler::wants_probe() const
+{
+    const auto is_overdue = [&](const auto& item) { return item.second.overdue <= context_.now; };
+    return next_probe_ <= context_.now ||
+           (health_ != SaHealth::down && std::ranges::any_of(attempts_, is_overdue));
 }
 
 void SaScheduler::expire()
 {
-    const auto is_overdue = [&](const auto& item) { return item.second.deadline <= context_.now; };
-    for (auto overdue = attempts_.begin();
-         (overdue = std::find_if(attempts_.begin(), attempts_.end(), is_overdue)) !=
-         attempts_.end();)
-        on_timeout(attempts_.extract(overdue).mapped());
-
-    if (next_probe_ <= context_.now && !probe_) {
-        next_probe_ = Time::max();
-        probe_ = submit(sa::GetClassPortInfo{}, Priority::control);
+    const auto is_due = [&](const auto& item) {
+        return item.second.deadline <= context_.now || is_overtaken(item.second);
+    };
+    for (auto due = attempts_.begin();
+         (due = std::ranges::find_if(attempts_, is_due)) != attempts_.end();) {
+        const auto node = attempts_.extract(due);
+        on_timeout(node.key(), node.mapped());
     }
+
+    if (probe_ || !wants_probe())
+        return;
+    next_probe_ = Time::max();
+    if (health_ == SaHealth::down && context_.now >= probe_until_)
+        health_ = SaHealth::unknown;
+    else
+        probe_ = submit(sa::GetClassPortInfo{}, Priority::control);
 }
 
-void SaScheduler::on_timeout(const Attempt& attempt)
+void SaScheduler::on_timeout(sa::Tid tid, Attempt attempt)
 {
     ++stats_.timeouts;
     Job& job = jobs_.at(attempt.job);
-    const bool is_last = job.abandoned || is_table(job.query) || probe_ == attempt.job;
+    const bool is_probe = probe_ == attempt.job;
 
     // What went to an earlier SA says nothing about this one, and uses up no retry.
     if (attempt.sent >= started_afresh_) {
         ++job.timeouts;
-        window_.shrink(attempt.sent, context_.now, context_.policy.sa);
+        // An SA may drop any other kind of query on purpose.
+        if (is_probe || is_single_path(job.query)) {
+            last_overload_ = context_.now;
+            window_.shrink(attempt.sent, context_.now, context_.policy.sa);
+        }
         if (last_heard_ <= attempt.sent)
             on_silence(attempt);
     }
 
-    if (health_ == SaHealth::down)
+    // An SA that seems to be down may only have a long queue. But we can wait on only if there is
+    // room for the probe that would show the query to be lost.
+    const SaPolicy& policy = context_.policy.sa;
+    const bool may_be_queued = !is_overtaken(attempt) && attempt.sent >= started_afresh_ &&
+                               context_.now < attempt.last_chance &&
+                               attempts_.size() + 1 < policy.max_window;
+    const bool is_last =
+        job.abandoned || is_table(job.query) || is_probe || job.timeouts > policy.retries;
+    if (may_be_queued && !is_last) {
+        attempt.deadline = std::min(context_.now + policy.timeout, attempt.last_chance);
+        attempts_.emplace(tid, attempt);
+    } else if (health_ == SaHealth::down) {
         finish(attempt, Cause::sa_down);
-    else if (is_last || job.timeouts > context_.policy.sa.retries)
+    } else if (is_last) {
         finish(attempt, Cause::sa_timeout);
-    else
-        enqueue(attempt.job, job,
-                job.priority == Priority::waiting ? Priority::retry : job.priority);
+    } else {
+        retry(attempt.job, job);
+    }
 }
 
 // One silent query may be the fault of its destination. Only a silent probe condemns the SA.
@@ -185,27 +249,45 @@ void SaScheduler::on_silence(const Attempt& attempt)
         return;
     }
     health_ = SaHealth::down;
-    next_probe_ = context_.back_off(first_probe_interval, failed_probes_++, 2);
+    // An SA that seems dead may be overloaded, and 10,000 nodes' probes are a load of their own.
+    const unsigned doublings = std::min(failed_probes_, 2U) + failed_probes_ / probes_per_doubling;
+    next_probe_ = context_.back_off(first_probe_interval, doublings, most_probe_doublings);
+    ++failed_probes_;
     for (auto& waiting : queues_)
         while (!waiting.empty())
             finish({.job = waiting.pop(), .sent = context_.now}, Cause::sa_down);
 }
 
+size_t SaScheduler::in_flight(Priority priority) const
+{
+    return static_cast<size_t>(std::ranges::count_if(
+        attempts_, [&](const auto& item) { return item.second.priority == priority; }));
+}
+
+// A lone query is never kept back, unless the SA has itself said BUSY to it. With no daemon it
+// would have gone out too, so its waiting would buy nothing.
+Time SaScheduler::paths_resume_at() const
+{
+    const size_t retries = queued(Priority::retry);
+    const bool is_lone = queued(Priority::waiting) + retries == 1 &&
+                         in_flight(Priority::waiting) + in_flight(Priority::retry) == 0;
+    if (is_lone)
+        return retries > 0 ? paused_until_ : Time::min();
+    return std::max({paused_until_, held_until_, rests_until_});
+}
+
 std::optional<SaScheduler::Priority> SaScheduler::next_turn() const
 {
-    if (attempts_.size() >= window() || context_.now < paused_until_)
+    if (queued() == 0 || attempts_.size() >= window())
         return std::nullopt;
-    if (queued(Priority::control) > 0)
+    if (queued(Priority::control) > 0 && context_.now >= paused_until_)
         return Priority::control;
-    if (context_.now < std::max(held_until_, rests_until_))
+    if (context_.now < paths_resume_at())
         return std::nullopt;
 
     // Retries get half the window at most, and background work leaves a place free, so that
     // neither keeps a new request waiting. A window of one has no place to spare.
-    const auto retries = std::count_if(attempts_.begin(), attempts_.end(), [](const auto& item) {
-        return item.second.priority == Priority::retry;
-    });
-    if (queued(Priority::retry) > 0 && static_cast<unsigned>(retries) < std::max(window() / 2, 1U))
+    if (queued(Priority::retry) > 0 && in_flight(Priority::retry) < std::max(window() / 2, 1U))
         return Priority::retry;
     if (queued(Priority::waiting) > 0)
         return Priority::waiting;
@@ -216,6 +298,12 @@ std::optional<SaScheduler::Priority> SaScheduler::next_turn() const
 
 void SaScheduler::dispatch(Epoch epoch)
 {
+    // A probe must get past the overdue queries that it is about.
+    if (probe_ && !is_in_flight(*probe_) && context_.now >= paused_until_ &&
+        attempts_.size() < context_.policy.sa.max_window) {
+        queue(Priority::control).remove(jobs_.at(*probe_).place.value());
+        send(*probe_, epoch);
+    }
     while (const auto priority = next_turn())
         send(queue(*priority).pop(), epoch);
 }
@@ -226,30 +314,48 @@ void SaScheduler::send(JobId id, Epoch epoch)
     Job& job = jobs_.at(id);
     job.place.reset();
 
-    Duration timeout = probe_ == id ? policy.timeout : window_.timeout(job.timeouts, policy);
-    if (is_table(job.query))
-        timeout = policy.timeout * table_timeout_factor;
-    timeout = context_.jitter(timeout, 0.85, 1);
+    const Time now = context_.now;
+    job.first_sent = std::min(job.first_sent, now);
+
+    const int factor = is_table(job.query) ? table_timeout_factor : 1;
+    const Duration timeout = context_.jitter(policy.timeout * factor, 0.85, 1);
+    Time overdue = Time::max();
+    Duration listening = timeout;
+    if (probe_ != id && !is_table(job.query)) {
+        const Duration patience = std::max(2 * window_.latency(now), least_patience);
+        overdue = now + std::min(patience * (1 << std::min(job.timeouts, 8U)),
+                                 std::max(timeout / 2, 2 * window_.latency(now)));
+        listening += policy.timeout * (policy.retries - std::min(job.timeouts, policy.retries));
+    }
 
     const sa::Tid tid{++last_tid_};
-    attempts_.emplace(tid, Attempt{id, job.priority, context_.now, context_.now + timeout, epoch});
-    context_.out.sa_sends.push_back({port_, tid, job.query, timeout});
+    attempts_.emplace(
+        tid, Attempt{id, job.priority, now, overdue, now + timeout, now + listening, epoch});
+    context_.out.sa_sends.push_back({port_, tid, job.query, listening});
     ++stats_.sent.at(job.query.index());
     if (const PathQuery* query = path_query_in(job.query))
         context_.stats.count(EndpointId{port_, query->pkey.partition()}, acm::Counter::route_query);
+}
+
+Time SaScheduler::earliest_answer(size_t ahead) const
+{
+    // A hold is left out, because the table may end it at any moment.
+    const Time first_turn = std::min(paths_resume_at(), std::max(paused_until_, rests_until_));
+    return std::max(context_.now, first_turn) +
+           window_.time_to_answer(ahead + in_flight(), context_.now, context_.policy.sa);
 }
 
 bool SaScheduler::is_slower_than(Duration limit) const
 {
     const Time now = context_.now;
     const bool has_gone_silent =
-        health_ == SaHealth::down || probe_ ||
-        std::any_of(attempts_.begin(), attempts_.end(), [&](const auto& item) {
-            return item.second.sent >= last_heard_ && now - item.second.sent >= limit;
+        health_ == SaHealth::down || std::ranges::any_of(attempts_, [&](const auto& item) {
+            const Attempt& attempt = item.second;
+            return attempt.sent >= last_heard_ && now - attempt.sent >= limit &&
+                   (probe_ == attempt.job || is_single_path(jobs_.at(attempt.job).query));
         });
-    const Time first_turn = std::max({now, paused_until_, held_until_, rests_until_});
-    const auto round_trips = static_cast<int64_t>(1 + queued(Priority::waiting) / window());
-    return has_gone_silent || first_turn + round_trips * window_.last_latency() > now + limit;
+    return has_gone_silent || paths_resume_at() > now + limit ||
+           earliest_answer(queued(Priority::waiting)) > now + limit;
 }
 
 size_t SaScheduler::queued() const
@@ -261,7 +367,8 @@ Time SaScheduler::next_deadline() const
 {
     Time next = probe_ ? Time::max() : next_probe_;
     for (const auto& [tid, attempt] : attempts_)
-        next = std::min(next, attempt.deadline);
+        next = std::min({next, attempt.deadline,
+                         attempt.overdue > context_.now ? attempt.overdue : Time::max()});
     if (queued() > 0)
         for (const Time until : {paused_until_, held_until_, rests_until_})
             if (until > context_.now)

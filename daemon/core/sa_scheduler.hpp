@@ -22,6 +22,8 @@ struct SaResult {
     Time asked{}; // the SA's word is no older than this
     Epoch epoch{};
     bool met_busy = false; // whether any of its attempts did
+    // It got no reply, although the SA answered every path query meanwhile, and some later query.
+    bool was_ignored = false;
 };
 
 // Everything that one port asks of the SA goes through here: order, window, retries and health.
@@ -41,6 +43,8 @@ public:
     void on_reply(sa::Reply reply);
     // There may be another SA now, so what we knew of the last one no longer counts.
     void start_afresh();
+    // An SA that is down is probed until then. After that its health is unknown.
+    void keep_probing(Time until) { probe_until_ = std::max(probe_until_, until); }
     // Single path queries wait until then, because a table may answer them.
     void hold_paths(Time until) { held_until_ = until; }
 
@@ -51,7 +55,11 @@ public:
 
     [[nodiscard]] SaHealth health() const { return health_; }
     [[nodiscard]] Time last_heard() const { return last_heard_; }
-    [[nodiscard]] std::optional<Duration> latency() const { return window_.latency(); }
+    [[nodiscard]] std::optional<Duration> latency() const { return window_.smoothed_latency(); }
+    [[nodiscard]] const SaWindow& pace() const { return window_; }
+    [[nodiscard]] bool is_in_flight(JobId id) const { return !jobs_.at(id).place; }
+    // The soonest that a path query can be answered, if so many waiting ones go before it.
+    [[nodiscard]] Time earliest_answer(size_t ahead) const;
     // Whether there is a sign that a path query made now would take longer than this.
     [[nodiscard]] bool is_slower_than(Duration limit) const;
     [[nodiscard]] unsigned window() const { return window_.size(context_.policy.sa); }
@@ -67,6 +75,7 @@ private:
         Priority priority{};
         Owner owner{};
         std::optional<FairQueue<JobId>::Place> place; // nothing while it is in flight
+        Time first_sent = Time::max();
         unsigned timeouts = 0;
         unsigned busy_replies = 0;
         bool abandoned = false;
@@ -76,7 +85,11 @@ private:
         JobId job{};
         Priority priority{};
         Time sent;
+        // From then on it counts as lost, if the SA has answered a later query. A queue delays a
+        // later query as much, and a second copy of this one would only make the queue longer.
+        Time overdue;
         Time deadline;
+        Time last_chance; // when the kernel stops passing on a reply to it
         Epoch epoch{};
     };
 
@@ -87,11 +100,16 @@ private:
     }
 
     void enqueue(JobId id, Job& job, Priority priority);
+    [[nodiscard]] size_t in_flight(Priority priority) const;
+    [[nodiscard]] Time paths_resume_at() const;
     [[nodiscard]] std::optional<Priority> next_turn() const;
+    [[nodiscard]] bool is_overtaken(const Attempt& attempt) const;
+    [[nodiscard]] bool wants_probe() const;
     void send(JobId id, Epoch epoch);
-    void finish(const Attempt& attempt, Cause cause, decltype(sa::Reply::body) body = {});
+    SaResult& finish(const Attempt& attempt, Cause cause);
+    void retry(JobId id, Job& job);
     void on_busy(const Attempt& attempt);
-    void on_timeout(const Attempt& attempt);
+    void on_timeout(sa::Tid tid, Attempt attempt);
     void on_silence(const Attempt& attempt);
 
     Context& context_;
@@ -113,9 +131,12 @@ private:
 
     SaHealth health_ = SaHealth::unknown;
     Time last_heard_ = Time::min();
+    Time newest_answered_ = Time::min(); // when the latest query to get a reply was sent
+    Time last_overload_ = Time::min();   // a BUSY, or a lost path query or probe
     Time started_afresh_ = Time::min();
     std::optional<JobId> probe_;
     Time next_probe_ = Time::max();
+    Time probe_until_ = Time::min();
     unsigned failed_probes_ = 0;
 };
 

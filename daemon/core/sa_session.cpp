@@ -12,6 +12,11 @@ using namespace std::chrono_literals;
 constexpr Duration restart_spread = 1s;
 constexpr Duration first_chore_retry = 1s;
 constexpr unsigned most_chore_doublings = 9;
+constexpr unsigned most_chore_failures = 10; // about a quarter of an hour
+
+// For each new member, OpenSM routes the whole group again and answers no query meanwhile. Joins
+// that arrive together share that work, so nodes that start one by one join on the same beat.
+constexpr Duration join_beat = 500ms;
 
 constexpr std::array traps = {sa::Trap::gid_in_service, sa::Trap::gid_out_of_service};
 
@@ -21,13 +26,22 @@ bool is_withdrawal(const sa::Query& query)
     return request && !request->subscribe;
 }
 
+bool is_refusal(const SaResult& result)
+{
+    return result.cause == Cause::no_path ||
+           (result.cause == Cause::sa_refused && !result.met_busy);
+}
+
 } // namespace
 
 std::vector<sa::Join> SaSession::joins_for(Pkey pkey) const
 {
     const Policy& policy = context_.policy;
     const auto join = [&](uint8_t mtu, uint8_t rate) {
-        return sa::Join{peer::group_mgid(pkey, rate, mtu), port_.gid(), pkey, mtu, rate};
+        // Like IPoIB, with the full member bit even for a limited member. If a group is made
+        // without it, OpenSM refuses every other limited member.
+        return sa::Join{peer::group_mgid(pkey, rate, mtu), port_.gid(), pkey.as_full_member(), mtu,
+                        rate};
     };
     std::vector joins{
         join(mtu_code(policy.multicast.min_mtu), rate_code(policy.multicast.min_rate_mbps))};
@@ -82,7 +96,9 @@ void SaSession::replace_chores(const std::vector<sa::Query>& wanted)
     for (const sa::Query& query : wanted)
         if (std::none_of(kept.begin(), kept.end(),
                          [&](const Chore& c) { return c.query == query; }))
-            kept.push_back({query, context_.now});
+            kept.push_back({query, std::holds_alternative<sa::Join>(query)
+                                       ? context_.next_beat(join_beat)
+                                       : context_.now});
     chores_ = std::move(kept);
 }
 
@@ -94,32 +110,43 @@ void SaSession::schedule(Chore& chore, Time due)
     chore.due = due;
 }
 
+void SaSession::repeat(Chore& chore, Time due)
+{
+    schedule(chore, due);
+    chore.failures = 0;
+    chore.done = false;
+}
+
 void SaSession::restart()
 {
     supports_qos_.reset();
+    restarted_at_ = context_.now;
+    const Time due = context_.now + context_.jitter(restart_spread, 0, 1);
     for (Chore& chore : chores_) {
         context_.out.memberships_changed |= chore.group.has_value();
         chore.group.reset();
+        repeat(chore, due);
     }
-    repeat();
 }
 
-void SaSession::repeat()
+// An SM that has forgotten our groups raises a port event. Without verbs we would not hear that
+// event, but then we have no groups, only subscriptions.
+void SaSession::resume()
 {
+    supports_qos_.reset(); // as a rule, the reply that has ended the outage tells us again
     const Time due = context_.now + context_.jitter(restart_spread, 0, 1);
-    for (Chore& chore : chores_) {
-        schedule(chore, due);
-        chore.failures = 0;
-        chore.done = false;
-    }
+    for (Chore& chore : chores_)
+        if (chore.due != Time::max() ||
+            (chore.done && std::holds_alternative<sa::Subscribe>(chore.query)))
+            repeat(chore, due);
 }
 
 void SaSession::renew_class_port_info()
 {
     for (Chore& chore : chores_)
         if (std::holds_alternative<sa::GetClassPortInfo>(chore.query) && !chore.job &&
-            chore.failures == 0)
-            schedule(chore, context_.now);
+            chore.due == Time::max())
+            schedule(chore, std::max(context_.now, chore.rests_until));
 }
 
 // Even during a back-off: an SA that refuses the query still shows that it is alive.
@@ -143,8 +170,10 @@ bool SaSession::is_checking() const
 
 Time SaSession::ignores_qos_until()
 {
-    if (!supports_qos_.has_value())
+    if (!supports_qos_.has_value()) {
+        renew_class_port_info();
         return Time::min();
+    }
     const Time expiry = qos_learned_ + context_.policy.paths.max_age;
     const Time renewal = std::min(qos_refresh_at_, expiry);
     if (context_.now >= renewal)
@@ -169,6 +198,10 @@ void SaSession::step()
 
 void SaSession::complete(const SaResult& result)
 {
+    // The scheduler's probes bring this too.
+    if (const auto* info = std::get_if<sa::ClassPortInfo>(&result.body))
+        learn_qos(info->supports_qos, result.asked);
+
     const auto chore = std::find_if(chores_.begin(), chores_.end(),
                                     [&](const Chore& c) { return c.job == result.job; });
     if (chore == chores_.end())
@@ -180,7 +213,16 @@ void SaSession::complete(const SaResult& result)
     else if (result.cause == Cause::none)
         succeed(*chore, result);
     else
-        fail(*chore, result.cause);
+        fail(*chore, result);
+}
+
+void SaSession::learn_qos(bool is_supported, Time asked)
+{
+    if (asked < restarted_at_ || (supports_qos_ && asked < qos_learned_))
+        return;
+    supports_qos_ = is_supported;
+    qos_learned_ = asked;
+    qos_refresh_at_ = context_.refresh_point(asked, context_.policy.paths.max_age);
 }
 
 void SaSession::succeed(Chore& chore, const SaResult& result)
@@ -188,39 +230,52 @@ void SaSession::succeed(Chore& chore, const SaResult& result)
     if (const auto* join = std::get_if<sa::Join>(&chore.query)) {
         const auto* group = std::get_if<sa::Group>(&result.body);
         if (!group || group->path.dgid != join->mgid || raw(group->path.dlid) <= max_unicast_lid) {
-            fail(chore, Cause::sa_refused);
+            fail(chore, {.cause = Cause::sa_refused});
             return;
         }
         chore.group = group->path;
         context_.out.memberships_changed = true;
     }
-    if (const auto* info = std::get_if<sa::ClassPortInfo>(&result.body)) {
-        if (supports_qos_ == !info->supports_qos)
-            ++context_.revision;
-        supports_qos_ = info->supports_qos;
-        qos_learned_ = result.asked;
-        qos_refresh_at_ = context_.refresh_point(result.asked, context_.policy.paths.max_age);
-    }
     chore.done = true;
     chore.failures = 0;
+    chore.rests_until = Time::min();
 }
 
-void SaSession::fail(Chore& chore, Cause cause)
+void SaSession::fail(Chore& chore, const SaResult& result)
 {
-    const bool is_refusal = cause == Cause::no_path || cause == Cause::sa_refused;
-    if (is_refusal && chore.failures == 0) {
-        if (const auto* join = std::get_if<sa::Join>(&chore.query))
-            context_.out.events.push_back(
-                {LogLevel::warning, port_.name(),
-                 fmt::format("the SA refuses to join us to {}; check multicast.min_mtu and "
-                             "multicast.min_rate against the fabric",
-                             to_string(join->mgid))});
-        else if (chore.query == sa::Query{sa::Subscribe{traps.front()}})
-            context_.out.events.push_back(
-                {LogLevel::info, port_.name(),
-                 "the SA refuses to send notices; paths.max_age alone bounds staleness"});
+    chore.rests_until =
+        context_.back_off(first_chore_retry, chore.failures++, most_chore_doublings);
+    // The next request that needs this one asks for it again.
+    if (std::holds_alternative<sa::GetClassPortInfo>(chore.query))
+        return;
+
+    const bool is_hopeless = is_refusal(result) || (result.was_ignored && chore.failures > 1) ||
+                             chore.failures >= most_chore_failures;
+    if (is_hopeless && result.cause != Cause::sa_down)
+        report_giving_up(chore.query, result);
+    else
+        chore.due = chore.rests_until;
+}
+
+void SaSession::report_giving_up(const sa::Query& query, const SaResult& result)
+{
+    const char* verb = is_refusal(result) ? "refuses" : "has not accepted our requests";
+    if (const auto* join = std::get_if<sa::Join>(&query)) {
+        const bool is_too_slow = mtu_bytes(join->mtu) > mtu_bytes(port_.mtu) ||
+                                 rate_mbps(join->rate) > rate_mbps(port_.rate);
+        context_.out.events.push_back(
+            {LogLevel::warning, port_.name(),
+             fmt::format("the SA {} to join us to {}; {}. No multicast there until the next port "
+                         "event or restart",
+                         verb, to_string(join->mgid),
+                         is_too_slow
+                             ? "multicast.min_mtu or multicast.min_rate is more than this port has"
+                             : "the subnet manager's log may say why")});
+    } else if (query == sa::Query{sa::Subscribe{traps.front()}}) {
+        context_.out.events.push_back(
+            {LogLevel::info, port_.name(),
+             fmt::format("the SA {} to send notices; going on without them", verb)});
     }
-    chore.due = context_.back_off(first_chore_retry, chore.failures++, most_chore_doublings);
 }
 
 Time SaSession::next_deadline() const

@@ -6,7 +6,8 @@
 namespace ibr {
 
 // What a port must learn from, or register with, each SA that it meets: its capabilities, the
-// subscriptions to notices, and multicast groups. Each is a chore that is retried until done.
+// subscriptions to notices, and multicast groups. Each is a chore. One that fails is tried again
+// only while there is hope, because an idle node must send nothing.
 class SaSession {
 public:
     // How long an answer from the SA shows that it is alive.
@@ -21,8 +22,8 @@ public:
     void plan(const std::vector<Pkey>& multicast_pkeys);
     // For a new SA: forgets what the last one said, and does everything again.
     void restart();
-    // For an SA that is back, and may or may not remember us.
-    void repeat();
+    // For an SA that is back after an outage.
+    void resume();
     // Withdraws the subscriptions and does nothing more.
     void close();
     // Asks the SA for a sign of life, unless it has just given one.
@@ -47,6 +48,7 @@ private:
         Time due;
         std::optional<JobId> job;
         unsigned failures = 0;
+        Time rests_until = Time::min(); // after a failure
         bool done = false;
         bool may_be_on_record = false; // at the SA, even if no reply has said so
         std::optional<Path> group;
@@ -55,15 +57,19 @@ private:
     [[nodiscard]] std::vector<sa::Join> joins_for(Pkey pkey) const;
     void replace_chores(const std::vector<sa::Query>& wanted);
     void schedule(Chore& chore, Time due);
+    void repeat(Chore& chore, Time due);
     void renew_class_port_info();
+    void learn_qos(bool is_supported, Time asked);
     void succeed(Chore& chore, const SaResult& result);
-    void fail(Chore& chore, Cause cause);
+    void fail(Chore& chore, const SaResult& result);
+    void report_giving_up(const sa::Query& query, const SaResult& result);
 
     Context& context_;
     SaScheduler& scheduler_;
     const PortInfo& port_;
     std::vector<Chore> chores_;
     bool closing_ = false;
+    Time restarted_at_ = Time::min();
 
     std::optional<bool> supports_qos_;
     Time qos_learned_;

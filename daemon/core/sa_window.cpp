@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "sa_window.hpp"
 
+#include <utility>
+
 namespace ibr {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A busy SA still works on a query that we have given up, so impatience adds to its load.
-constexpr Duration first_timeout = 1s;
-constexpr Duration shortest_timeout = 500ms;
-
-// A healthy SA answers in well under a millisecond; this much more means that it has a queue.
-constexpr Duration queueing_delay = 20ms;
+// With a latency under this, a small window already takes all that the SA can give.
+constexpr Duration prompt_latency = 5ms;
+constexpr double most_growth = 8;
 constexpr int rest_factor = 4;
+
+constexpr Duration window_memory = 1s;
+constexpr Duration latency_memory = 10s;
+constexpr Duration longest_stall = 200ms;
 
 } // namespace
 
@@ -21,38 +24,117 @@ unsigned SaWindow::size(const SaPolicy& policy) const
     return std::min(static_cast<unsigned>(size_), policy.max_window);
 }
 
-Duration SaWindow::timeout(unsigned failures, const SaPolicy& policy) const
-{
-    const Duration first =
-        smoothed_ ? std::max(*smoothed_ + 4 * deviation_, shortest_timeout) : first_timeout;
-    return std::min(first * (1 << std::min(failures, 8U)), policy.timeout);
-}
-
 Duration SaWindow::rest(const SaPolicy& policy) const
 {
-    return size(policy) > minimum ? Duration{}
-                                  : std::min(rest_factor * standing_delay_, policy.timeout);
+    return std::min(rest_factor * standing_delay_, policy.timeout);
 }
 
-void SaWindow::on_reply(Time sent, Time now, bool window_was_full, const SaPolicy& policy)
+Duration SaWindow::latency(Time now) const
 {
-    const Duration sample = now - sent;
-    last_ = sample;
-    // A new SM has a queue from its first moment, which must not pass for its usual speed.
-    fastest_ = std::min({fastest_, sample, queueing_delay});
-    const Duration queued = sample - fastest_;
-    // One stall delays all that is in flight; a queue stands if it delays the next query too.
-    overloaded_since_ = queued < overload_delay ? Time::max() : std::min(overloaded_since_, now);
-    standing_delay_ = sent >= overloaded_since_ ? queued : Duration{};
+    return last_reply_ > now - latency_memory ? last_ : Duration{};
+}
 
-    deviation_ =
-        smoothed_ ? (3 * deviation_ + std::chrono::abs(*smoothed_ - sample)) / 4 : sample / 2;
-    smoothed_ = smoothed_ ? (7 * *smoothed_ + sample) / 8 : sample;
+Duration SaWindow::time_to_answer(size_t ahead, Time now, const SaPolicy& policy) const
+{
+    const size_t at_once =
+        !is_backing_off_ ? policy.max_window : std::max(size(policy), size_for_last_);
+    const auto earlier_rounds = static_cast<int64_t>(ahead / at_once);
+    return latency(now) + earlier_rounds * (latency(now) + rest(policy) / 2);
+}
 
-    if (queued > queueing_delay)
-        shrink(sent, now, policy);
-    else if (window_was_full)
-        size_ = std::min<double>(size_ + 1 / size_, policy.max_window);
+void SaWindow::open()
+{
+    size_ = std::max<double>(size_, initial);
+    is_backing_off_ = false;
+    latency_when_grown_.reset();
+    latency_when_shrunk_.reset();
+    standing_delay_ = {};
+}
+
+void SaWindow::on_idle_end(Time now)
+{
+    if (last_reply_ < now - window_memory)
+        size_ = initial;
+    base_ = Duration::max();
+    open();
+}
+
+void SaWindow::measure(Time sent, Time now)
+{
+    const bool is_slow = now - sent >= noticeable_delay;
+    if (!is_slow || latency(now) == Duration{})
+        slow_since_ = Time::max();
+    if (is_slow)
+        slow_since_ = std::min(slow_since_, now);
+    stays_slow_ = sent - longest_stall >= slow_since_;
+
+    last_ = now - sent;
+    last_reply_ = now;
+    smoothed_ = smoothed_ ? (7 * *smoothed_ + last_) / 8 : last_;
+    base_ = std::min(base_, last_);
+    fastest_ = std::min(fastest_, last_);
+}
+
+void SaWindow::on_reply(Time sent, Time now, bool has_backlog, const SaPolicy& policy)
+{
+    measure(sent, now);
+    if (sent >= shrunk_at_)
+        size_for_last_ = size(policy);
+    if (last_ > base_ * 5 / 4 + noticeable_delay) {
+        on_queue(sent, now, policy);
+        return;
+    }
+    latency_when_shrunk_.reset();
+    standing_delay_ = {};
+    if (has_backlog)
+        grow(sent, now, policy);
+}
+
+// A high base may be a queue after all, of other nodes that grow as we do. So the window first
+// doubles, and opens wide only if that leaves the latency as it was. Even then it grows by no more
+// than would take such a queue to the timeout.
+void SaWindow::grow(Time sent, Time now, const SaPolicy& policy)
+{
+    double factor = 1;
+    if (!is_backing_off_ && last_ >= prompt_latency) {
+        const double headroom = policy.timeout * 1.0 / last_;
+        if (!latency_when_grown_)
+            factor = std::min(headroom / 2, 2.0);
+        else if (sent >= grown_at_ && std::chrono::abs(last_ - *latency_when_grown_) < last_ / 8)
+            factor = std::min(headroom, most_growth);
+    }
+    if (factor > 1) {
+        latency_when_grown_ = last_;
+        grown_at_ = now;
+    }
+    size_ = std::min<double>(std::max(size_ * factor, size_ + 1 / size_), policy.max_window);
+}
+
+void SaWindow::on_queue(Time sent, Time now, const SaPolicy& policy)
+{
+    if (sent < shrunk_at_)
+        return;
+    const std::optional<Duration> before = std::exchange(latency_when_shrunk_, last_);
+    const bool is_steady = before && std::chrono::abs(last_ - *before) < last_ / 32;
+    steady_rounds_ = is_steady ? steady_rounds_ + 1 : 0;
+    if (!is_steady)
+        size_before_steady_ = size(policy);
+    if (steady_rounds_ == 2) {
+        base_ = last_;
+        // Fewer queries made no difference, so there was no need to send fewer.
+        if (size(policy) < size_before_steady_)
+            open();
+        return;
+    }
+    // One stall delays all that is in flight. A queue delays the next round too, by another amount.
+    // The base may then have been part of it from the start.
+    standing_delay_ = {};
+    if (before && !is_steady) {
+        base_ = fastest_;
+        if (size(policy) <= minimum && last_ - base_ >= overload_delay)
+            standing_delay_ = last_ - base_;
+    }
+    shrink(sent, now, policy);
 }
 
 bool SaWindow::shrink(Time sent, Time now, const SaPolicy& policy)
@@ -60,6 +142,7 @@ bool SaWindow::shrink(Time sent, Time now, const SaPolicy& policy)
     if (sent < shrunk_at_)
         return false;
     size_ = std::max<double>(size(policy) / 2.0, minimum);
+    is_backing_off_ = true;
     shrunk_at_ = now;
     return true;
 }

@@ -7,14 +7,12 @@
 namespace ibr {
 namespace {
 
-// The kernel waits two seconds, and then asks the SA itself.
-constexpr std::chrono::seconds deadline(1);
 constexpr size_t max_kernel_requests = 16'384;
 constexpr int datagrams_per_turn = 256;
 
 std::optional<Request> translate(const kernel::Request& asked, const Resolver& resolver)
 {
-    Request request{.caller = Caller::kernel, .owner = Owner::kernel, .timeout = deadline};
+    Request request{.caller = Caller::kernel, .owner = Owner::kernel, .timeout = kernel_timeout};
     if (const auto* path = std::get_if<kernel::ResolvePath>(&asked.body)) {
         request.hint = path->query;
         request.port = resolver.find_port(path->device, path->port);

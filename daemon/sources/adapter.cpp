@@ -136,10 +136,11 @@ void Adapter::update_port(PortInfo info, bool had_event)
     const bool wants_notices = resolver_.policy().sa.notices;
     info.has_reports = port->second.sa->want_reports(wants_notices);
     if (wants_notices && !info.has_reports)
-        complain_once(
-            LogLevel::info, info.name(),
-            "another program takes the SA's notices; paths.max_age alone bounds staleness");
+        complain_once(LogLevel::info, info.name(),
+                      "another program takes the SA's notices; going on without them");
     port->second.info = info;
+    resolver_.set_wall_clock_lead(std::chrono::system_clock::now().time_since_epoch() -
+                                  std::chrono::steady_clock::now().time_since_epoch());
     resolver_.update_port(port->first, std::move(info), had_event);
 }
 

@@ -7,6 +7,8 @@
 namespace ibr {
 namespace {
 
+using State = route::Neighbour::State;
+
 constexpr uint16_t discard_port = 9;
 
 // An empty datagram starts ARP or neighbour discovery, and needs no privilege. Each gets its own
@@ -32,16 +34,37 @@ void Neighbours::report(const Key& key, const Entry& entry)
                            entry.last_confirmed.value_or(resolver_.now()));
 }
 
+// A peer that stops answering, comes back, or has a new hardware address may have a new LID too.
+void Neighbours::watch_for_upset(const Key& key, const route::Neighbour& neighbour)
+{
+    const auto old = entries_.find(key);
+    if (neighbour.state == State::failed) {
+        std::optional<Gid>& last = failed_[key];
+        if (old != entries_.end())
+            last = old->second.gid;
+        resolver_.on_neighbour_upset(key.first, key.second,
+                                     last ? std::vector{*last} : std::vector<Gid>{});
+    } else if (neighbour.state == State::removed) {
+        failed_.erase(key);
+    } else if (neighbour.has_gid()) {
+        if (failed_.erase(key) > 0)
+            resolver_.on_neighbour_upset(key.first, key.second, {neighbour.gid});
+        else if (old != entries_.end() && (old->second.gid != neighbour.gid ||
+                                           old->second.queue_pair != neighbour.queue_pair))
+            resolver_.on_neighbour_upset(key.first, key.second, {old->second.gid, neighbour.gid});
+    }
+}
+
 void Neighbours::update(const route::Neighbour& neighbour)
 {
-    using State = route::Neighbour::State;
     const Key key{neighbour.interface, neighbour.address};
-    if (neighbour.state == State::unresolved) {
+    watch_for_upset(key, neighbour);
+    if (!neighbour.has_gid()) {
         if (entries_.erase(key) > 0)
             resolver_.on_neighbour(key.first, key.second, std::nullopt, resolver_.now());
         return;
     }
-    Entry entry{neighbour.gid};
+    Entry entry{neighbour.gid, neighbour.queue_pair};
     if (neighbour.state == State::unconfirmed) {
         const Duration tick = Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
         entry.last_confirmed = resolver_.now() - tick * neighbour.ticks_since_confirmed;
@@ -52,12 +75,17 @@ void Neighbours::update(const route::Neighbour& neighbour)
 
 void Neighbours::replace(const std::vector<route::Neighbour>& neighbours)
 {
-    const std::map<Key, Entry> old = std::exchange(entries_, {});
-    for (const route::Neighbour& neighbour : neighbours)
+    std::set<Key> gone;
+    for (const auto& [key, entry] : entries_)
+        gone.insert(key);
+    for (const auto& [key, gid] : failed_)
+        gone.insert(key);
+    for (const route::Neighbour& neighbour : neighbours) {
         update(neighbour);
-    for (const auto& [key, entry] : old)
-        if (!entries_.contains(key))
-            resolver_.on_neighbour(key.first, key.second, std::nullopt, resolver_.now());
+        gone.erase({neighbour.interface, neighbour.address});
+    }
+    for (const auto& [interface, address] : gone)
+        update({interface, address, State::removed});
 }
 
 void Neighbours::solicit(const Solicitation& wanted)

@@ -21,14 +21,17 @@ private:
 
     struct Entry {
         Gid gid;
+        uint32_t queue_pair = 0;
         std::optional<Time> last_confirmed; // nothing while the kernel vouches for it
     };
 
+    void watch_for_upset(const Key& key, const route::Neighbour& neighbour);
     void report(const Key& key, const Entry& entry);
 
     Resolver& resolver_;
     KernelRoutes& routes_;
     std::map<Key, Entry> entries_;
+    std::map<Key, std::optional<Gid>> failed_; // with the GID that each last had
 };
 
 } // namespace ibr

@@ -5,13 +5,15 @@
 #include "log.hpp"
 #include "process.hpp"
 
+#include <filesystem>
+
 namespace ibr {
 namespace {
 
 constexpr size_t max_size = size_t{1} << 30;
 
 // Returns what stood in the way, if anything did.
-std::string restore(Resolver& resolver, ByteView file)
+std::string restore(Resolver& resolver, ByteView file, Duration stopped_for)
 {
     const auto decoded = decode_snapshot(file);
     if (const auto* problem = std::get_if<std::string>(&decoded))
@@ -19,6 +21,15 @@ std::string restore(Resolver& resolver, ByteView file)
     const auto& snapshot = std::get<Snapshot>(decoded);
     if (snapshot.boot_id.empty() || snapshot.boot_id != boot_id())
         return "it is from another boot or machine";
+
+    // The age is negative if the clock has been set back, and the stop may then have had any
+    // length.
+    if (stopped_for > Port::longest_deaf_time || stopped_for < Duration{}) {
+        log::info(
+            "the previous run stopped more than {} s ago, so its paths will be asked for again",
+            Port::longest_deaf_time.count());
+        return {};
+    }
 
     std::optional<size_t> paths;
     for (const Snapshot::Port& port : snapshot.ports)
@@ -51,7 +62,9 @@ void restore_snapshot(Resolver& resolver, const std::string& path)
     std::string problem;
     try {
         if (const auto file = read_file(path, max_size))
-            problem = restore(resolver, *file);
+            problem = restore(resolver, *file,
+                              std::filesystem::file_time_type::clock::now() -
+                                  std::filesystem::last_write_time(path));
     } catch (const std::system_error& error) {
         problem = error.what();
     }

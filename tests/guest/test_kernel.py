@@ -6,7 +6,7 @@ import re
 
 from guest.rig import BUILD, DEFAULT, SECOND, addrinfo, ask, counters, probe, start_ibresolved
 from guest.rig import wait_until
-from guest.rig.ibresolved import first_answer
+from guest.rig.ibresolved import first_answer, wait_for_notices
 
 KERNEL_ONLY = "server.librdmacm: false\n"
 BEYOND = "203.0.113.9"
@@ -103,6 +103,7 @@ def test_ipoib_is_not_answered_from_what_an_earlier_port_event_has_voided(fabric
 def test_a_notice_that_no_thread_has_read_yet_comes_before_the_kernels_request(fabric):
     guest, peer = fabric.guest, DEFAULT.peer.ipv4
     daemon = start_ibresolved(guest, KERNEL_ONLY + "sa.notices: true")
+    wait_for_notices(guest)
     assert addrinfo(guest, peer).route
     wait_for_answers = monitor_kernel_answers(fabric)
     with daemon.frozen():

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Peers that run nothing: the kernel's neighbour table and the system resolver."""
 
+import re
+
 from guest.rig import DEFAULT, SECOND, ask, counters, start_ibresolved, wait_until
 
 NO_MULTICAST = "multicast.enabled: false\n"
@@ -63,6 +65,31 @@ def test_an_address_that_moves_silently_is_found_out(fabric):
     finally:
         guest.put(reachable, "30000")
         standby.run("ip link delete standby1")
+
+
+def test_a_neighbour_that_fails_or_changes_casts_doubt_on_its_ports_paths(fabric):
+    guest, service = fabric.guest, "192.0.2.102"
+    fabric.peer.run(f"ip address add {service}/24 dev ib1")
+    guest.wait_until(["ping", "-c1", "-W1", service])
+    start_ibresolved(guest, NO_MULTICAST + "kernel.enabled: false")
+
+    def queries_for_a_lookup():
+        before = counters(guest).route_query
+        assert ask(guest, fabric.peer_port, fabric.port) == fabric.path()
+        return counters(guest).route_query - before
+
+    assert [queries_for_a_lookup(), queries_for_a_lookup()] == [1, 0]
+
+    # Another queue pair on the same port, as after a reboot
+    old = re.search(r"lladdr (\S+)", neighbour(guest, service))[1]
+    new = f"{old[:9]}{int(old[9:11], 16) ^ 0x80:02x}{old[11:]}"
+    guest.run(f"ip neighbour replace {service} lladdr {new} nud stale dev ib0")
+    assert [queries_for_a_lookup(), queries_for_a_lookup()] == [1, 0]
+
+    fabric.peer.run(f"ip address delete {service}/24 dev ib1")
+    guest.run(f"ip neighbour change {service} lladdr {new} nud probe dev ib0")
+    wait_until(lambda: "FAILED" in neighbour(guest, service), "the kernel to give up")
+    assert [queries_for_a_lookup(), queries_for_a_lookup()] == [1, 0]
 
 
 def test_names_go_through_the_system_resolver(fabric):

@@ -4,6 +4,9 @@
 import re
 
 from guest.rig import DEFAULT, ask, counters, probe, start_ibresolved, wait_until
+from guest.rig.ibresolved import wait_for_notices
+
+NOTICES = "sa.notices: true\n"
 
 
 def subscriptions(port):
@@ -16,7 +19,7 @@ def subscriptions(port):
 def test_notices_are_subscribed_to_renewed_for_a_new_sm_and_withdrawn(fabric):
     fabric.sm.restart()  # without the subscriptions of daemons that were killed
     assert subscriptions(fabric.port) == []
-    daemon = start_ibresolved(fabric.guest)
+    daemon = start_ibresolved(fabric.guest, NOTICES)
     wait_until(lambda: subscriptions(fabric.port) == [64, 65], "the subscriptions")
     fabric.sm.restart()
     wait_until(lambda: subscriptions(fabric.port) == [64, 65], "their renewal")
@@ -26,7 +29,8 @@ def test_notices_are_subscribed_to_renewed_for_a_new_sm_and_withdrawn(fabric):
 
 def test_a_report_is_acknowledged_and_drops_that_ports_paths_alone(fabric):
     guest = fabric.guest
-    start_ibresolved(guest, "kernel.enabled: false")
+    start_ibresolved(guest, NOTICES + "kernel.enabled: false")
+    wait_for_notices(guest)
     assert ask(guest, DEFAULT.peer.ipv4) == fabric.path()
     for gone, queries in ("fe80::99", 1), (fabric.peer_port.gid, 2):
         guest.run([probe("report-probe"), fabric.peer_port.device, fabric.port.lid, gone])
@@ -38,7 +42,7 @@ def test_a_port_that_needs_a_grh_reaches_the_sa_and_acknowledges_its_reports(fab
     guest, expected = fabric.guest, fabric.path()
     guest.put("/tmp/hosts.data", f"far {fabric.peer_port.gid}\n")
     fabric.require_grh()
-    start_ibresolved(guest, "addresses.hosts_file: /tmp/hosts.data")
+    start_ibresolved(guest, NOTICES + "addresses.hosts_file: /tmp/hosts.data")
     assert ask(guest, "far") == expected
     subscriber = fabric.port.lid, "fe80::99", fabric.port.gid
     guest.run([probe("report-probe"), fabric.peer_port.device, *subscriber])

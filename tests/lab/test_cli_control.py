@@ -36,7 +36,6 @@ def daemon(shared_lab):
 def test_status_describes_the_node(shared_lab, daemon):
     daemon.wait_for_multicast()
     cli(daemon, "query", "--no-table", "node9", "node9", "lid:900", status=1)
-    wait_until(lambda: status_now(daemon)["ports"][0]["sa"]["notices"] == "subscribed", "notices")
     status = ask(daemon, "status")
     (port,) = status["ports"]
     assert status["healthy"] and status["problems"] == [] and status["pid"] == daemon.pid
@@ -47,6 +46,7 @@ def test_status_describes_the_node(shared_lab, daemon):
     )
     assert port["sm_lid"] == shared_lab.node(1).lid
     assert (port["sa"]["state"], port["sa"]["supports_qos"]) == ("up", False)
+    assert (port["sa"]["notices"], port["sa"]["bulk"]) == ("off", "on")
     assert port["multicast_groups"][0]["mgid"] in daemon.node.groups
     assert status["cache"]["paths"] == status["cache"]["shared_table"] == 1
     assert status["cache"]["hosts"] == 128
@@ -165,7 +165,7 @@ def test_a_flushed_answer_is_gone_from_the_shared_table(shared_lab, daemon):
 
 
 def test_verify_reports_and_repairs(lab):
-    daemon = lab.daemon(2, {"sa": {"notices": False}})
+    daemon = lab.daemon(2)
     five, six = lab.node(5), lab.node(6)
     old, gone = five.lid, six.gid
     cli(daemon, "warm", "node[3-8]", f"lid:{old}")

@@ -8,7 +8,9 @@ import pytest
 from lab.rig import AcmStatus, Attribute, Method, wait_until
 from lab.rig.acm import NODELAY, QUERY_SA, message, record, request, PATH
 from lab.rig.cli import cli
+from lab.rig.daemons import merged
 
+NOTICES = {"sa": {"notices": True}}
 QOS = "qos-ulps\ndefault : 0\nany, service-id 0x1234 : {}\nend-qos-ulps"
 QOS_CLASSES = """
 qos-levels
@@ -31,8 +33,8 @@ end-qos-match-rules
 
 
 def subscribed(lab, config=None, **options):
-    daemon = lab.daemon(config=config, **options)
-    wait_until(lambda: lab.subscriptions(2) == 2, "both subscriptions")
+    daemon = lab.daemon(config=merged(NOTICES, config or {}), **options)
+    daemon.wait_for_notices()
     return daemon
 
 
@@ -104,7 +106,9 @@ def test_service_ids_count_when_the_sa_has_qos(new_lab):
 
 
 def test_service_ids_share_one_entry_without_qos(lab):
-    client = subscribed(lab).connect()
+    daemon = lab.daemon()
+    daemon.wait_for_qos()
+    client = daemon.connect()
     assert {client.path("node5", service_id=n) for n in range(20)} == {lab.path(2, 5)}
     assert lab.sa.path_queries(2) == 1
 
@@ -263,6 +267,15 @@ def test_the_maximum_age_catches_qos_and_partition_edits(new_lab):
     assert follows(client, lab, 6, pkey=0x8012) is None
 
 
+def test_one_changed_sl_casts_doubt_on_every_path(new_lab):
+    lab = new_lab(qos=QOS.format(3))
+    client = lab.daemon().connect()
+    assert [client.path(f"node{n}", service_id=0x1234).sl for n in (5, 6)] == [3, 3]
+    lab.set_qos(QOS.format(4))
+    assert client.path(dgid=lab.node(5).gid, service_id=0x1234, flags=QUERY_SA).sl == 4
+    assert client.path("node6", service_id=0x1234).sl == 4
+
+
 def test_a_path_in_use_is_refreshed_ahead_and_no_other(lab):
     client = lab.daemon(config={"paths": {"max_age": "4s"}}).connect()
     assert client.path("node6") and client.path("node5")
@@ -330,7 +343,38 @@ def test_no_stale_answer_after_a_port_event(lab):
         assert client.resolve("node5").status == AcmStatus.ETIMEDOUT
 
 
+def test_paths_are_checked_again_after_an_outage(lab):
+    daemon = lab.daemon(config={"sa": {"timeout": "500ms"}})
+    client = daemon.connect()
+    assert client.path("node5")
+    with lab.sa.drop(node=2):
+        assert not client.path("node6")
+        daemon.wait_for_log("does not answer")
+        lab.unlink(5)
+    daemon.wait_for_log("answers again")
+    assert client.resolve("node5").status == AcmStatus.ENODATA
+
+
 # Subscriptions
+
+
+def test_only_a_setting_subscribes_and_the_log_then_gives_the_risk(lab):
+    daemon = lab.daemon()
+    daemon.wait_for_multicast()
+    assert lab.sa.count(2, attribute=Attribute.INFORM_INFO) == 0
+    assert "OSM_UMAD_MAX_PENDING" not in daemon.log
+    daemon.reload(NOTICES)
+    daemon.wait_for_notices()
+    assert daemon.log.count("OSM_UMAD_MAX_PENDING") == 1
+
+
+def test_paths_from_before_a_subscription_are_checked_again(lab):
+    with lab.sa.busy(attribute=Attribute.INFORM_INFO):
+        daemon = lab.daemon(config=NOTICES)
+        assert daemon.connect().path("node5")
+        lab.unlink(5)
+    daemon.wait_for_notices()
+    assert daemon.connect().resolve("node5").status == AcmStatus.ENODATA
 
 
 def test_subscriptions_are_withdrawn_on_exit_and_by_the_setting(lab):
@@ -345,10 +389,10 @@ def test_subscriptions_are_withdrawn_on_exit_and_by_the_setting(lab):
 
 def test_failing_to_subscribe_is_harmless(lab):
     with lab.sa.refuse(0x0200, attribute=Attribute.INFORM_INFO):
-        daemon = lab.daemon()
+        daemon = lab.daemon(config=NOTICES)
         daemon.wait_for_log("refuses to send notices")
         assert daemon.connect().path("node5") == lab.path(2, 5)
     with lab.node(3).sa_client(reports=True):
-        other = lab.daemon(3)
+        other = lab.daemon(3, NOTICES)
         assert other.connect().path("node5") == lab.path(3, 5)
         assert "another program takes the SA's notices" in other.log

@@ -108,6 +108,16 @@ def test_route_prot_acm_needs_no_sa(lab, min_rate):
     assert lab.sa.path_queries(2) == 0
 
 
+def test_limited_members_join_and_resolve_a_full_member(new_lab):
+    lab = new_lab(partitions="Default=0x7fff : ALL=limited, SELF=full, 0x100009=full ;")
+    limited = [ours(lab, node) for node in (2, 3)]
+    ours(lab, 5)
+    for daemon in limited:
+        assert daemon.connect().path("n5-0") == lab.path(daemon.node, 5, pkey=0x7FFF)
+    assert lab.sa.count(attribute=Attribute.MC_MEMBER_RECORD) == 3
+    assert "ERR 1B" not in lab.opensm.log
+
+
 def test_it_rejoins_after_an_sm_restart(lab):
     daemon = ours(lab)
     ours(lab, 3)
@@ -184,5 +194,6 @@ def test_it_recovers_from_an_oversized_datagram(lab):
 def test_multicast_can_be_switched_off(lab):
     daemon = lab.daemon(config={"multicast": {"enabled": False}})
     assert daemon.connect().resolve("127.2.0.1").status == AcmStatus.ETIMEDOUT
-    wait_until(lambda: lab.subscriptions(2) == 2, "its other chores")
+    daemon.wait_for_qos()
+    lab.daemon(3).wait_for_multicast()  # by when the first would have joined too
     assert lab.sa.count(2, attribute=Attribute.MC_MEMBER_RECORD) == 0

@@ -35,8 +35,8 @@ def test_replies_and_counters_are_as_without_the_table(shared_lab):
 
 @pytest.mark.parametrize("source", [None, OWN_IP])
 def test_a_repeat_ends_with_its_original(lab, source):
-    daemon = lab.daemon()
-    wait_until(lambda: lab.subscriptions(2) == 2, "both subscriptions")
+    daemon = lab.daemon(config={"sa": {"notices": True}})
+    daemon.wait_for_notices()
     client = daemon.connect()
     assert client.path(IP, source) == client.path(IP, source) == lab.path(2, 5)
     lab.unlink(5)

@@ -4,6 +4,7 @@
 import os
 import signal
 import socket
+import time
 
 import pytest
 
@@ -90,6 +91,19 @@ def test_a_restart_keeps_the_cache(lab):
     assert lab.sa.path_queries(2) == 1
     # Or a crash would bring back what has been voided since.
     assert not snapshot(daemon).exists()
+
+
+@pytest.mark.parametrize("seconds", [11, -60], ids=["long", "clock set back"])
+def test_after_a_long_stop_every_path_is_asked_for_again(lab, seconds):
+    daemon = lab.daemon()
+    assert daemon.connect().path("node5")
+    daemon.stop()
+    lab.change_lid(5, 900)
+    written = time.time() - seconds
+    os.utime(snapshot(daemon), (written, written))
+    daemon.restart()
+    assert daemon.connect().path("node5").dlid == 900
+    assert "asked for again" in daemon.log and "warning" not in daemon.log
 
 
 def test_a_restart_does_not_make_a_path_younger(lab):

@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: MIT
 """What the daemon asks of the SA, counted on the wire."""
 
+import statistics
+
 import pytest
 
 from lab.rig import AcmStatus, Attribute, Lab, Method, Status, acm, wait_until
 from lab.rig.acm import NODELAY, QUERY_SA, request
+from lab.rig.cli import cli, status_now
 
 PATIENT = {"server": {"timeout": "60s"}}
 # Single queries wait for a table for half of this.
@@ -117,7 +120,7 @@ def test_a_burst_becomes_one_table(big):
     lab, resolve = big
     resolve(range(3, 901))
     assert tables(lab) == 1
-    assert lab.sa.path_queries(2) <= 40
+    assert lab.sa.path_queries(2) < 300  # single ones go on while it asks for the subnet's size
 
 
 def test_on_a_large_subnet_a_slow_sa_admits_the_table_in_the_end(new_lab):
@@ -141,7 +144,7 @@ def test_one_lookup_after_another_earns_a_table_too(big):
     for number in range(3, 400):
         resolve([number])
     assert tables(lab) == 1
-    assert lab.sa.path_queries(2) < 150
+    assert lab.sa.path_queries(2) < 300  # and while the table is under way
 
 
 @pytest.mark.parametrize(
@@ -162,6 +165,66 @@ def test_single_queries_make_up_for_a_table(big, fault):
     assert struck.hits == tables(lab) >= 1
 
 
+def test_verify_after_warm_takes_a_table_too(big_fabric):
+    lab, _ = big_fabric
+    with lab.daemon(config=WAITS_FOR_TABLES) as daemon:
+        cli(daemon, "warm", "node[3-900]")
+        lab.sa.reset_counts()
+        cli(daemon, "verify")
+    assert (tables(lab), lab.sa.path_queries(2)) == (1, 1)
+
+
+def test_a_table_is_not_asked_for_in_another_partition(new_lab):
+    lab = new_lab(64, partitions="Default=0x7fff : ALL=full ; blue=0x12 : ALL_CAS=full ;")
+    client = lab.daemon(config=PATIENT).connect()
+    replies = client.pipeline(request(dgid=node.gid, pkey=0x8012) for node in lab.nodes)
+    assert all(reply.path for reply in replies)
+    assert tables(lab) == 0
+    assert "ERR 1F" not in lab.opensm.log
+
+
+def test_an_sa_that_ignores_bulk_queries_is_asked_no_more_until_it_changes(new_lab):
+    lab = new_lab(128)
+    # Path queries that were held for a size query would wait 30 s, far past their deadline.
+    daemon = lab.daemon(config={"server": {"timeout": "20s"}, "sa": {"timeout": "60s"}})
+    client = daemon.connect()
+
+    def launch():
+        cli(daemon, "flush")
+        lab.sa.reset_counts()
+        assert all(reply.path for reply in client.pipeline(request(n.ip) for n in lab.nodes[2:]))
+        return lab.sa.count(2, attribute=Attribute.LINK_RECORD) + tables(lab)
+
+    with lab.sa.filtering():
+        assert launch() > 0
+        daemon.wait_for_log("ignores bulk")
+        assert launch() == 0
+        assert "ignores bulk" in cli(daemon, "status").stdout
+    lab.restart_opensm()
+    wait_until(lambda: status_now(daemon)["ports"][0]["sa"]["bulk"] == "on", "the port event")
+    assert launch() > 0
+    assert daemon.log.count("ignores bulk") == 1
+
+
+def test_a_constant_delay_opens_the_window(new_lab):
+    lab = new_lab(128)
+    client = lab.daemon(config=PATIENT | {"sa": {"timeout": "30s", "bulk": False}}).connect()
+    with lab.sa.delay(0.8):
+        assert all(reply.path for reply in client.pipeline(request(n.ip) for n in lab.nodes[2:]))
+    assert lab.sa.most_outstanding(2) > 32
+
+
+def test_a_real_queue_closes_it(new_lab):
+    lab = new_lab(256)
+    client = lab.daemon(config=PATIENT | {"sa": {"timeout": "30s", "bulk": False}}).connect()
+    service_time = 0.02
+    with lab.sa.queue(service_time) as queue:
+        assert all(reply.path for reply in client.pipeline(request(n.ip) for n in lab.nodes[2:]))
+        # With no daemon, the median query would find 127 others before it.
+        assert statistics.median(queue.waits) < 8 * service_time
+    assert lab.sa.path_queries(2) == 254
+
+
 def test_many_query_sa_requests_for_one_path_are_merged(lab):
     client = lab.daemon().connect()
     replies = client.pipeline([request(dgid=lab.node(5).gid, flags=QUERY_SA)] * 300)
@@ -171,7 +234,10 @@ def test_many_query_sa_requests_for_one_path_are_merged(lab):
 
 def test_many_daemons_on_one_sm(new_lab):
     lab = new_lab(40)
-    daemons = [lab.daemon(node, WAITS_FOR_TABLES) for node in lab.nodes[1:]]
+    config = PATIENT | {"sa": {"timeout": "30s", "notices": True}}
+    daemons = [lab.daemon(node, config) for node in lab.nodes[1:]]
+    for daemon in daemons:
+        daemon.wait_for_notices()
     clients = [daemon.connect() for daemon in daemons]
     for client in clients:
         client.send(b"".join(request(dgid=n.gid, tid=n.number) for n in lab.nodes))
@@ -179,9 +245,8 @@ def test_many_daemons_on_one_sm(new_lab):
         expected = {path.dgid: path for path in lab.paths(daemon.node)}
         found = {reply.tid: reply.path for reply in (client.receive() for _ in lab.nodes)}
         assert found == {node.number: expected[node.gid] for node in lab.nodes}
-    assert lab.sa.path_queries() < len(daemons) * len(lab.nodes) / 2
+    assert lab.sa.count(method=Method.GET_TABLE) <= len(daemons)
 
-    wait_until(lambda: all(lab.subscriptions(d.node) == 2 for d in daemons), "subscriptions")
     lab.unlink(40)
     for client in clients[:-1]:
         wait_until(lambda: not client.path("node40"), "every daemon to hear of it")

@@ -2,6 +2,7 @@
 #include "launch.hpp"
 
 #include "subnet.hpp"
+#include "triage.hpp"
 
 #include <deque>
 #include <memory>
@@ -16,19 +17,22 @@ constexpr Duration round_trip = 50us;
 constexpr Duration start_spread = 1s;
 constexpr Duration give_up = 24h;
 
-// A client has this many requests outstanding, and replaces each that is answered or refused.
+// `warm` has this many requests outstanding, and replaces each that is answered or refused.
 constexpr size_t outstanding = 1'024;
+
+// The scheduler never uses this one.
+constexpr sa::Tid kernel_tid{};
 
 // OpenSM's rule: it drops a query only if the last one that it took up had waited too long. So it
 // takes in all that comes in the first ten seconds of an overload, and answers it, wanted or not.
 class SaQueue {
 public:
     // When the reply arrives, unless the query is dropped.
-    std::optional<Time> admit(Time now, Duration cost)
+    std::optional<Time> admit(Time now, Duration cost, bool may_drop)
     {
         for (; !waiting_.empty() && waiting_.front().begins <= now; waiting_.pop_front())
             last_wait_ = waiting_.front().wait;
-        if (waiting_.size() > 1 && last_wait_ > max_msg_fifo_timeout)
+        if (may_drop && waiting_.size() > 1 && last_wait_ > max_msg_fifo_timeout)
             return std::nullopt;
         const Time begins = std::max(now, free_at_);
         waiting_.push_back({begins, begins - now});
@@ -57,9 +61,9 @@ private:
 // which would not fit in memory, so it only counts its answers.
 class Node {
 public:
-    Node(const PortInfo& port, size_t peers, uint64_t seed)
+    Node(const PortInfo& port, size_t peers, size_t programs, uint64_t seed)
         : port_(port), scheduler_(context_, our_port), planner_(context_, scheduler_, port),
-          peers_(peers)
+          peers_(peers), programs_(programs)
     {
         context_.random.seed(seed);
         next_round_ = start_time + context_.jitter(start_spread, 0, 1);
@@ -76,22 +80,23 @@ public:
     std::vector<SaSend> turn(Time now, std::optional<sa::Reply> reply)
     {
         context_.now = now;
-        if (reply)
+        if (reply && reply->tid == kernel_tid) {
+            --left_to_kernel_;
+            ++answered_;
+        } else if (reply) {
             scheduler_.on_reply(std::move(*reply));
+        }
+        scheduler_.keep_probing(Time::max());
         scheduler_.expire();
         for (const SaResult& result : scheduler_.take_results())
             complete(result);
         if (is_done())
             return {};
 
-        if (now >= next_round_) {
-            next_round_ = now + context_.policy.request_timeout;
-            // Once it has gone round, one miss keeps the burst alive as well as a thousand.
-            miss(misses_ < peers_ ? outstanding : 1);
-        }
-        while (scheduler_.health() != SaHealth::down &&
-               scheduler_.queued(SaScheduler::Priority::waiting) < scheduler_.window())
-            scheduler_.submit(sa::GetPath{query_for(1)}, SaScheduler::Priority::waiting);
+        if (programs_ > 0)
+            serve_kernel();
+        else
+            serve_warm();
         scheduler_.dispatch({});
         return std::exchange(context_.out.sa_sends, {});
     }
@@ -109,20 +114,82 @@ private:
             {.dgid = gid_of(peer), .sgid = port_.gid(), .reversible = true, .pkey = default_pkey}};
     }
 
+    [[nodiscard]] bool is_sa_down() const { return scheduler_.health() == SaHealth::down; }
+
+    JobId ask_for_path()
+    {
+        return scheduler_.submit(sa::GetPath{query_for(1)}, SaScheduler::Priority::waiting);
+    }
+
+    void serve_warm()
+    {
+        if (context_.now >= next_round_) {
+            next_round_ = context_.now + context_.policy.request_timeout;
+            // Once it has gone round, one miss keeps the burst alive as well as a thousand.
+            miss(misses_ < peers_ ? outstanding : 1);
+        }
+        while (!is_sa_down() && scheduler_.queued(SaScheduler::Priority::waiting) <
+                                    std::max(scheduler_.window(), 2U))
+            ask_for_path();
+    }
+
+    void leave_to_kernel()
+    {
+        ++left_to_kernel_;
+        context_.out.sa_sends.push_back({our_port, kernel_tid, sa::GetPath{}});
+    }
+
+    void serve_kernel()
+    {
+        const Time now = context_.now;
+        while (waiting_.size() + left_to_kernel_ < std::min(programs_, peers_ - answered_)) {
+            if (is_sa_down())
+                leave_to_kernel();
+            else
+                waiting_.emplace(ask_for_path(), now);
+            miss(1);
+        }
+
+        size_t ahead = 0;
+        const auto is_hopeless = [&](JobId job, Time since) {
+            if (scheduler_.is_in_flight(job) || !scheduler_.pace().is_slow(now))
+                return false;
+            const auto before_table = planner_.answers_before_table(query_for(1));
+            return scheduler_.earliest_answer(std::min(ahead++, before_table.value_or(SIZE_MAX))) >
+                   Triage::kernel_limit(scheduler_.pace(), since, now);
+        };
+        for (auto request = waiting_.begin(); request != waiting_.end();) {
+            const auto [job, since] = *request;
+            if (now < since + kernel_timeout && !is_hopeless(job, since)) {
+                ++request;
+                continue;
+            }
+            scheduler_.withdraw(job);
+            request = waiting_.erase(request);
+            leave_to_kernel();
+        }
+        next_round_ = waiting_.empty() ? Time::max() : waiting_.begin()->second + kernel_timeout;
+    }
+
     void miss(size_t count)
     {
-        for (; count > 0 && scheduler_.health() != SaHealth::down; --count)
+        for (; count > 0 && !is_sa_down(); --count)
             planner_.note_miss(query_for(1 + misses_++ % peers_));
     }
 
     void complete(const SaResult& result)
     {
         planner_.complete(result);
-        if (result.cause != Cause::none)
-            return;
-        if (std::holds_alternative<sa::GetPathTable>(result.query)) {
+        const bool is_answer = result.cause == Cause::none;
+        if (is_answer && std::holds_alternative<sa::GetPathTable>(result.query)) {
             answered_ = peers_;
-        } else if (std::holds_alternative<sa::GetPath>(result.query)) {
+        } else if (waiting_.erase(result.job) > 0) {
+            if (is_answer)
+                ++answered_;
+            else
+                leave_to_kernel();
+        } else if (is_answer && programs_ == 0 &&
+                   std::holds_alternative<sa::GetPath>(result.query)) {
             ++answered_;
             miss(1);
         }
@@ -133,6 +200,9 @@ private:
     SaScheduler scheduler_;
     BulkPlanner planner_;
     size_t peers_;
+    size_t programs_;
+    std::map<JobId, Time> waiting_; // the kernel's requests, and since when
+    size_t left_to_kernel_ = 0;
     size_t misses_ = 0;
     size_t answered_ = 0;
     Time next_round_;
@@ -147,7 +217,7 @@ public:
           alarm_times_(running_, Time::max())
     {
         for (size_t index = 0; index < running_; ++index) {
-            nodes_.push_back(std::make_unique<Node>(port_, plan.nodes - 1, index));
+            nodes_.push_back(std::make_unique<Node>(port_, plan.nodes - 1, plan.programs, index));
             set_alarm(index);
         }
     }
@@ -155,7 +225,8 @@ public:
     LaunchResult run()
     {
         while (running_ > 0 && now_ < start_time + give_up) {
-            if (!replies_.empty() && replies_.front().arrival <= alarms_.top().first)
+            if (alarms_.empty() ||
+                (!replies_.empty() && replies_.front().arrival <= alarms_.top().first))
                 deliver();
             else
                 ring();
@@ -223,10 +294,13 @@ private:
         const double rows = is_table ? static_cast<double>(plan_.nodes) : 0;
         const Seconds cost{scale_ * (plan_.query_us + rows * plan_.row_us) / 1e6};
         result_.queries += scale_;
+        result_.kernel_queries += send.tid == kernel_tid ? scale_ : 0;
         result_.tables += is_table ? scale_ : 0;
 
         const bool is_for_paths = is_table || std::holds_alternative<sa::GetPath>(send.query);
-        if (const auto arrival = sa_.admit(now_, std::chrono::duration_cast<Duration>(cost)))
+        // The kernel gets the benefit of the doubt: it loses no query, and waits however long.
+        if (const auto arrival =
+                sa_.admit(now_, std::chrono::duration_cast<Duration>(cost), send.tid != kernel_tid))
             replies_.push_back({*arrival, index,
                                 is_for_paths ? sa::Reply{.tid = send.tid} : subnet_.answer(send)});
     }

@@ -13,6 +13,7 @@ try {
     app.option_defaults()->always_capture_default();
     app.add_option("nodes", plan.nodes)->required()->check(CLI::Range(2, +ibr::max_unicast_lid));
     app.add_option("--sample", plan.sample, "the most nodes to run")->check(CLI::PositiveNumber);
+    app.add_option("--programs", plan.programs, "on each node, asking through the kernel; 0: warm");
     app.add_option("--query-us", plan.query_us, "the SA's time for a query")
         ->check(CLI::PositiveNumber);
     app.add_option("--row-us", plan.row_us, "and for a row of a table")->check(CLI::PositiveNumber);
@@ -20,10 +21,10 @@ try {
 
     const auto result = ibr::scenario::simulate_launch(plan);
     fmt::print(R"({{"sampled": {}, "finished": {}, "seconds": {:.2f}, "queries": {:.0f}, )"
-               R"("tables": {:.0f}, "longest_wait_seconds": {:.2f}}})"
+               R"("kernel_queries": {:.0f}, "tables": {:.0f}, "longest_wait_seconds": {:.2f}}})"
                "\n",
-               result.sampled, result.finished, result.seconds, result.queries, result.tables,
-               result.longest_wait_seconds);
+               result.sampled, result.finished, result.seconds, result.queries,
+               result.kernel_queries, result.tables, result.longest_wait_seconds);
 } catch (const std::exception& error) {
     std::fprintf(stderr, "launch-estimate: %s\n", error.what());
     return EXIT_FAILURE;

@@ -212,7 +212,7 @@ TEST_CASE("librdmacm waits 20 ms with a source and 500 ms without, and the kerne
     Node world(Subnet(64), without_bulk());
     // The first attempt is lost, and the second answered after half a second and a bit.
     world.fate = [first = true](const SaSend&) mutable {
-        return Fate{.delay = 100ms, .lost = std::exchange(first, false)};
+        return Fate{.delay = 180ms, .lost = std::exchange(first, false)};
     };
     Request by_gid = by(Caller::librdmacm, path_to(5, {.sgid = gid_of(0), .pkey = default_pkey}));
     const auto [request, limit] = GENERATE_COPY(table<Request, Duration>(
@@ -257,7 +257,7 @@ TEST_CASE("librdmacm does not wait at all for an SA that is known to be slow")
     {
         world.fate = always({.delay = 15ms});
         world.resolve(path_to(20));
-        for (uint32_t flow = 1; flow <= 100; ++flow)
+        for (uint32_t flow = 1; flow <= 500; ++flow)
             world.submit(path_to(40, {.flow_label = flow}));
     }
     CHECK(is_refused_at_once(world.resolve(resolve_route(5)), Cause::sa_slow));

@@ -9,10 +9,13 @@ test(
   executable(
     'scenario-test',
     'addresses_test.cpp',
+    'chores_test.cpp',
     'librdmacm_test.cpp',
     'paths_test.cpp',
     'ports_test.cpp',
     'sa_test.cpp',
+    'signs_test.cpp',
+    'slow_sa_test.cpp',
     'tables_test.cpp',
     dependencies: [catch, world],
     kwargs: test_program,

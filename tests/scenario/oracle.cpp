@@ -32,6 +32,13 @@ void Oracle::note_change()
         history_.pop_front();
 }
 
+void Oracle::void_before(Time time)
+{
+    floor_ = std::max(floor_, first_);
+    while (history_[floor_ - first_].until < time)
+        ++floor_;
+}
+
 void Oracle::heard(const PathQuery& query, const std::optional<Path>& answer, Version version)
 {
     query_floors_[query] = std::max(query_floors_[query], version);

@@ -21,6 +21,7 @@ public:
 
     // Signs of change: nothing older than the present may be given from here on.
     void void_all() { floor_ = version(); }
+    void void_before(Time time);
     void void_port(Guid port) { port_floors_[port] = version(); }
     // The core has heard the SA's word on this query, as of that version.
     void heard(const PathQuery& query, const std::optional<Path>& answer, Version version);

@@ -89,7 +89,7 @@ TEST_CASE("the service ID counts if the SA has QoS, unless a setting says otherw
     CHECK(queries(false, ServiceId::always) == 100);
     CHECK(queries(true, ServiceId::never) == 1);
     // One window's worth leaves before the SA has said again that it has no QoS.
-    CHECK(queries(false, ServiceId::automatic, 1h) <= 5);
+    CHECK(queries(false, ServiceId::automatic, 1h) <= SaWindow::initial);
 }
 
 TEST_CASE("a path in use is refreshed ahead, and an unused one is not")

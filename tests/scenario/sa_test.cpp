@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Never a flooded SA: the window, the order of queries, outages and subscriptions.
+// Never a flooded SA: the window, the order of queries, and outages.
 #include "support.hpp"
 
 using namespace ibr;
@@ -15,13 +15,15 @@ bool is_prompt(const Outcome& outcome)
 
 } // namespace
 
-TEST_CASE("the window grows with a healthy SA, and shrinks with delay, loss or BUSY")
+TEST_CASE("the window grows with a healthy SA, and halves on a rise in delay, a loss or BUSY")
 {
-    World world(Subnet(1000), without_bulk());
+    World world(Subnet(1000),
+                policy_with([](Policy& p) { p.sa = {.max_window = 16, .bulk = false}; }));
     CHECK(burst(world, 500) == 500);
     CHECK(world.queries() == 500);
     CHECK(world.port().scheduler().window() == 16);
 
+    world.ask(path_to(599));
     const Fate trouble = GENERATE(Fate{.delay = 100ms}, Fate{.lost = true}, Fate{.busy = true});
     world.fate = always(trouble);
     const auto ticket = world.ask(path_to(600));
@@ -36,31 +38,6 @@ TEST_CASE("an SA that is always BUSY gets a trickle")
     world.fate = always({.busy = true});
     CHECK(burst(world, 500) == 0);
     CHECK(world.queries() < 30);
-}
-
-TEST_CASE("a port rests between queries while the SA has a standing queue")
-{
-    World world(Subnet(1000), without_bulk());
-    world.fate = always({.delay = 300ms});
-    if (GENERATE(false, true))
-        world.port_event(); // a new SM, which has never been fast
-    burst(world, 500);
-    // Two at a time without a rest would be 28 by the requests' deadline.
-    CHECK(world.queries() < 16);
-
-    world.fate = always({});
-    CHECK(world.resolve(path_to(600)));
-    CHECK(is_prompt(world.resolve(path_to(601))));
-}
-
-TEST_CASE("one stall brings no rest")
-{
-    World world;
-    world.fate = always({.delay = 300ms});
-    CHECK(burst(world, 4) == 4);
-    REQUIRE(world.port().scheduler().window() == SaWindow::minimum);
-    world.fate = always({});
-    CHECK(is_prompt(world.resolve(path_to(5))));
 }
 
 TEST_CASE("a window of one still retries and prefetches")
@@ -84,7 +61,7 @@ TEST_CASE("a client waits behind neither prefetches nor another owner's backlog"
     world.turn();
     // Whether it wants something new, or the very last of the backlog.
     CHECK(world.resolve(owned_by(Owner::kernel, path_to(GENERATE(1500, 1000)))));
-    CHECK(world.queries() < 16);
+    CHECK(world.queries() < 3 * SaWindow::initial);
 }
 
 TEST_CASE("queries that nobody wants any more are not sent")
@@ -95,7 +72,7 @@ TEST_CASE("queries that nobody wants any more are not sent")
     for (World::Ticket ticket = 0; ticket < 20; ++ticket)
         world.cancel(ticket);
     world.run_for(5s);
-    CHECK(world.queries() == 4);
+    CHECK(world.queries() == SaWindow::initial);
     CHECK(world.outcomes.empty());
 
     burst(world, 20);
@@ -104,7 +81,7 @@ TEST_CASE("queries that nobody wants any more are not sent")
     burst(world, 20);
     world.port_event();
     world.run_for(5s);
-    CHECK(world.queries() < 8);
+    CHECK(world.queries() <= SaWindow::initial);
 }
 
 TEST_CASE("dead destinations do not delay live ones")
@@ -137,58 +114,33 @@ TEST_CASE("with the SA down, requests fail at once and spaced probes find its re
     CHECK(world.queries() == 0);
     CHECK(world.queries<sa::GetClassPortInfo>() <= 15);
 
-    world.subscriptions.clear();
+    world.sent = {};
     world.fate = always({});
-    world.run_for(10s);
+    world.run_for(15s);
     CHECK(world.resolve(path_to(5)));
-    CHECK(world.subscriptions.size() == 2);
+    CHECK(world.queries<sa::GetClassPortInfo>() == 1);
+    CHECK(world.queries<sa::Join>() == 0);
 }
 
-TEST_CASE("subscriptions")
+TEST_CASE("probes thin out in a long outage, and end when nothing depends on them")
 {
     World world;
-    REQUIRE(world.subscriptions.size() == 2);
+    const bool has_a_path = GENERATE(false, true);
+    if (has_a_path)
+        world.resolve(path_to(5));
+    lose_sa(world);
+    world.sent = {};
+    world.run_for(has_a_path ? 14min : 20s);
+    CHECK(world.port().scheduler().health() == SaHealth::down);
+    CHECK(world.queries<sa::GetClassPortInfo>() < 60);
+    world.run_for(3min);
+    CHECK(world.core.next_deadline() == Time::max());
 
-    SECTION("are renewed for a new SM, and then the port is silent")
-    {
-        world.subscriptions.clear();
-        world.port_event();
-        world.run_for(1s);
-        CHECK(world.subscriptions.size() == 2);
-        CHECK(world.core.next_deadline() == Time::max());
-    }
-    SECTION("are withdrawn on exit, even just after an event")
-    {
-        if (GENERATE(false, true))
-            world.port_event();
-        world.core.close();
-        world.run_for(10ms);
-        CHECK(world.subscriptions.empty());
-        CHECK(world.core.is_closed());
-    }
-    SECTION("do not hold up the exit of a port that goes down")
-    {
-        world.fate = always({.lost = true});
-        world.core.close();
-        world.subnet.active = false;
-        world.port_event();
-        world.run_for(2s);
-        CHECK(world.core.is_closed());
-    }
-    SECTION("are withdrawn when turned off")
-    {
-        world.core.configure(policy_with([](Policy& p) { p.sa.notices = false; }), {}, "");
-        world.run_for(10ms);
-        CHECK(world.subscriptions.empty());
-    }
-    SECTION("may be refused without harm")
-    {
-        world.subnet.refused = {kind_index<sa::Subscribe>()};
-        world.port_event();
-        world.run_for(1h);
-        CHECK(world.resolve(path_to(5)));
-        CHECK(world.queries<sa::Subscribe>() < 50);
-    }
+    // The next request finds out for itself.
+    world.fate = always({});
+    CHECK(world.resolve(path_to(5)).age < 1s);
+    CHECK(log_lines(world, "does not answer") == 1);
+    CHECK(log_lines(world, "answers again") == 1);
 }
 
 TEST_CASE("a flood of unknown destinations is bounded, and evicts and delays nothing")

@@ -11,6 +11,7 @@ namespace ibr::scenario {
 namespace {
 
 constexpr uint64_t events_per_run = 5'000;
+constexpr Duration longest_way = 2s; // to the SA, or back
 constexpr size_t node_count = 48;
 constexpr size_t large_subnet = 1'032; // as far as the switches tell; its tables await their turn
 constexpr size_t listed_nodes = 8;     // in the hosts file
@@ -64,7 +65,7 @@ public:
         weather_ = Weather::fine;
         if (!std::exchange(world_.subnet.active, true))
             signal_port();
-        world_.run_for(60s);
+        world_.run_for(2min);
         const SaScheduler& scheduler = world_.port().scheduler();
         ensure(scheduler.health() != SaHealth::down, "the SA's return went unnoticed");
         ensure(scheduler.queued() == 0 && world_.port().paths().cache().lookups().empty() &&
@@ -106,7 +107,8 @@ private:
         chosen.paths.max_age = one_of<Duration>({5s, 30s, 10min});
         chosen.paths.serve_stale = one_of<Duration>({0s, 20s, 5min});
         chosen.paths.capacity = one_of<size_t>({24, chosen.paths.capacity, chosen.paths.capacity});
-        chosen.sa.max_window = one_of({1U, 2U, 16U, 16U});
+        chosen.sa.max_window = one_of({1U, 2U, 16U, 64U});
+        chosen.sa.notices = one_in(2);
         chosen.sa.retries = one_of({0U, 2U, 2U});
         return chosen;
     }
@@ -254,23 +256,27 @@ private:
         const bool is_rough = weather_ == Weather::rough;
         if (weather_ == Weather::outage || one_in(is_rough ? 6 : 200))
             return;
-        const Duration longest = is_rough ? one_of<Duration>({1ms, 100ms, 2s}) : 2ms;
-        const Time given_up = world_.now() + send.timeout;
+        const Duration longest = is_rough ? one_of<Duration>({1ms, 100ms, longest_way}) : 2ms;
+        const Time sent = world_.now();
         world_.after(span_up_to(longest), [=, this] {
             const sa::Reply reply = is_rough && one_in(6) ? sa::Reply{send.tid, sa::Status::busy}
                                                           : world_.subnet.answer(send);
             const auto deliver = [=, this, version = oracle_.version()] {
-                if (world_.now() < given_up) {
-                    last_heard_ = std::max(last_heard_, given_up - send.timeout);
-                    tell_oracle(send.query, reply, version);
-                }
+                // It may have given the query up by now.
+                const size_t in_flight = world_.port().scheduler().in_flight();
+                const bool had_outage = world_.port().has_outage();
                 world_.core.on_sa_reply(our_port, reply);
+                if (world_.port().scheduler().in_flight() == in_flight)
+                    return;
+                last_heard_ = std::max(last_heard_, sent);
+                tell_oracle(send.query, reply, version);
+                if (had_outage) // what is still on its way back counts
+                    oracle_.void_before(world_.now() - longest_way);
             };
             const Duration delay = span_up_to(longest);
             world_.after(delay, deliver);
             if (one_in(10))
-                world_.after(delay + span_up_to(5s),
-                             [=, this] { world_.core.on_sa_reply(our_port, reply); });
+                world_.after(delay + span_up_to(5s), deliver);
         });
     }
 
@@ -331,7 +337,7 @@ private:
         };
         if (outcome.cause == Cause::no_path)
             oracle_.check_absence(own_query(request),
-                                  since(paths.failure_age + policy().sa.timeout));
+                                  since(paths.failure_age + 3 * policy().sa.timeout));
         if (!outcome)
             return;
 

@@ -135,7 +135,7 @@ std::optional<Path> Subnet::path(const PathQuery& query) const
                 .sl = query.sl != 0 ? query.sl : sl,
                 .mtu = with_selector(Selector::exactly, mtu),
                 .rate = with_selector(Selector::exactly, rate),
-                .lifetime = with_selector(Selector::exactly, 18)};
+                .lifetime = with_selector(Selector::exactly, lifetime)};
 }
 
 sa::Reply Subnet::answer(const SaSend& send) const

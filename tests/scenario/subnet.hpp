@@ -44,6 +44,7 @@ struct Subnet {
 
     bool qos = false;
     uint8_t default_sl = 0;
+    uint8_t lifetime = 18;
     std::map<uint64_t, uint8_t> sl_by_service;
     std::map<uint16_t, uint8_t> sl_by_class;
 

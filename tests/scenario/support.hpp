@@ -19,6 +19,11 @@ inline Policy without_bulk()
     return policy_with([](Policy& policy) { policy.sa.bulk = false; });
 }
 
+inline Policy with_notices()
+{
+    return policy_with([](Policy& policy) { policy.sa.notices = true; });
+}
+
 inline Request path_to(size_t node, Path constraints)
 {
     constraints.dgid = gid_of(node);
@@ -40,6 +45,35 @@ inline Request owned_by(Owner owner, Request request)
 inline auto always(Fate fate)
 {
     return [fate](const SaSend&) { return fate; };
+}
+
+// An SA that works on one query at a time.
+inline auto queueing(const World& world, Duration service_time)
+{
+    return [&world, service_time, free_at = world.now()](const SaSend&) mutable {
+        free_at = std::max(free_at, world.now()) + service_time;
+        return Fate{.delay = free_at - world.now()};
+    };
+}
+
+template <typename... Kinds>
+auto losing()
+{
+    return [](const SaSend& send) {
+        return Fate{.lost = (std::holds_alternative<Kinds>(send.query) || ...)};
+    };
+}
+
+inline size_t log_lines(const World& world, std::string_view text)
+{
+    return std::ranges::count_if(world.rest.events, [&](const Event& event) {
+        return event.text.find(text) != std::string::npos;
+    });
+}
+
+inline bool is_cached(World& world, size_t node)
+{
+    return static_cast<bool>(world.resolve(in_mode(Request::Mode::nodelay, path_to(node))));
 }
 
 // Asks for nodes 1 to `count` in one turn, and returns the number that get a path.

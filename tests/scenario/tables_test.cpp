@@ -9,11 +9,13 @@ using Mode = Request::Mode;
 
 namespace {
 
-template <typename Kind>
-auto losing()
+// The single queries that go out while the subnet's size is being asked for.
+constexpr size_t two_windows = 2 * SaWindow::initial;
+
+size_t bulk_queries(const World& world)
 {
-    return
-        [](const SaSend& send) { return Fate{.lost = std::holds_alternative<Kind>(send.query)}; };
+    return world.queries<sa::GetLink>() + world.queries<sa::GetSwitchInfo>() +
+           world.queries<sa::GetPathTable>();
 }
 
 } // namespace
@@ -30,7 +32,7 @@ TEST_CASE("a burst earns a table at an eighth of the subnet")
     {
         CHECK(burst(world, 4095) == 4095);
         CHECK(world.queries<sa::GetPathTable>() == 1);
-        CHECK(world.queries() == 0);
+        CHECK(world.queries() <= two_windows);
     }
     SECTION("however slowly it comes")
     {
@@ -43,14 +45,87 @@ TEST_CASE("a burst earns a table at an eighth of the subnet")
     }
 }
 
-TEST_CASE("outside the default partition it takes half of the subnet")
+TEST_CASE("no table is asked for that would make OpenSM log an error for each port left out")
+{
+    const auto tables = [](const std::vector<Pkey>& pkeys, Path constraints) {
+        World world(Subnet(500));
+        PortInfo port = world.subnet.port_info();
+        port.pkeys = pkeys;
+        world.core.update_port(our_port, port, true);
+        for (size_t node = 1; node < 500; ++node)
+            world.submit(path_to(node, constraints));
+        world.run_for(1s);
+        return world.queries<sa::GetPathTable>();
+    };
+    constexpr Pkey limited{0x7fff};
+    CHECK(tables({default_pkey, storage_pkey}, {.pkey = default_pkey}) == 1);
+    CHECK(tables({limited}, {.pkey = limited}) == 1);
+    CHECK(tables({default_pkey, storage_pkey}, {.pkey = storage_pkey}) == 0);
+    CHECK(tables({limited, storage_pkey}, {.pkey = limited}) == 0);
+    CHECK(tables({default_pkey}, {.sl = 1}) == 0);
+}
+
+TEST_CASE("the subnet's size is not asked for while the LIDs show that no table would pay")
 {
     World world(Subnet(4096));
-    const size_t count = GENERATE(2047, 2048);
-    for (size_t node = 1; node <= count; ++node)
-        world.submit(path_to(node, {.pkey = storage_pkey}));
+    for (size_t node = 3000; node < 3300; ++node)
+        REQUIRE(world.resolve(path_to(node)));
+    CHECK(bulk_queries(world) == 0);
+}
+
+TEST_CASE("a good table does not ban the next, and a useless one does")
+{
+    World world(Subnet(500));
+    const bool is_cut = GENERATE(false, true);
+    world.subnet.table_limit = is_cut ? 10 : SIZE_MAX;
+    burst(world, 499);
     world.run_for(1s);
-    CHECK(world.queries<sa::GetPathTable>() == (count == 2048 ? 1 : 0));
+    world.sent = {};
+    for (size_t node = 1; node < 500; ++node)
+        world.submit(in_mode(Mode::query_sa, path_to(node)));
+    world.run_for(1s);
+    CHECK(world.queries<sa::GetPathTable>() == (is_cut ? 0 : 1));
+    CHECK(world.queries() == (is_cut ? 499 : 0));
+}
+
+TEST_CASE("bulk queries that a live SA ignores stall no lookup, and stop until the SM changes")
+{
+    World world(Subnet(700));
+    const size_t answered = GENERATE(as<size_t>{}, 0, 1, 2);
+    if (answered == 0)
+        world.fate = losing<sa::GetLink, sa::GetSwitchInfo, sa::GetPathTable>();
+    else if (answered == 1)
+        world.fate = losing<sa::GetSwitchInfo, sa::GetPathTable>();
+    else
+        world.fate = losing<sa::GetPathTable>();
+    for (size_t node = 1; node < 700; ++node) {
+        const Outcome outcome = world.resolve(path_to(node));
+        REQUIRE((outcome && outcome.elapsed < 1ms));
+        world.run_for(500ms);
+    }
+    CHECK(bulk_queries(world) <= 4);
+    CHECK(log_lines(world, "ignores bulk") == 1);
+
+    world.core.flush({}, {});
+    world.sent = {};
+    CHECK(burst(world, 699) == 699);
+    CHECK(bulk_queries(world) == 0);
+
+    world.fate = always({});
+    world.port_event();
+    CHECK(burst(world, 699) == 699);
+    CHECK(world.queries<sa::GetPathTable>() == 1);
+}
+
+TEST_CASE("a burst is not held for a size query that gets no reply")
+{
+    World world(Subnet(700));
+    world.fate = losing<sa::GetLink>();
+    const Time start = world.now();
+    CHECK(burst(world, 699) == 699);
+    CHECK(world.now() - start < 20ms);
+    world.run_for(10s);
+    CHECK(world.port().paths().bulk().is_ignored());
 }
 
 TEST_CASE("a launch in which every node earns a table keeps the SA's queue short")
@@ -62,6 +137,18 @@ TEST_CASE("a launch in which every node earns a table keeps the SA's queue short
     CHECK(result.longest_wait_seconds < 2);
     CHECK(result.tables == 4'000);
     CHECK(result.seconds < 3 * one_table_each);
+}
+
+TEST_CASE("a launch through the kernel costs the SA about as much as with no daemon, or less")
+{
+    const auto share = [](size_t nodes, size_t programs) {
+        const LaunchResult result =
+            simulate_launch({.nodes = nodes, .sample = 50, .programs = programs});
+        REQUIRE(result.finished);
+        return result.queries / static_cast<double>(nodes * (nodes - 1));
+    };
+    CHECK(share(1'000, 16) < 0.3);
+    CHECK(share(10'000, 16) < 1.02);
 }
 
 TEST_CASE("a small job on a huge fabric gets no table, however often it asks")
@@ -98,7 +185,8 @@ TEST_CASE("single queries make up for a table that is cut, refused or lost")
         world.fate = losing<sa::GetPathTable>();
     }
     CHECK(burst(world, 499) == 499);
-    CHECK(world.queries() == singles);
+    CHECK(world.queries() >= singles);
+    CHECK(world.queries() <= std::min<size_t>(singles + two_windows, 499));
     CHECK(world.queries<sa::GetPathTable>() == 1);
 }
 
@@ -126,16 +214,20 @@ TEST_CASE("on a large subnet, only a prompt answer to a path query admits a tabl
 TEST_CASE("a table that an overloaded SA dropped or turned away is asked for again")
 {
     World world(Subnet(500));
-    world.fate = [fate = GENERATE(Fate{.lost = true}, Fate{.busy = true})](const SaSend& send) {
-        return std::holds_alternative<sa::GetPathTable>(send.query) ? fate : Fate{};
+    // Under load, path queries are lost too.
+    world.fate = [fate = GENERATE(Fate{.lost = true}, Fate{.busy = true}),
+                  sent = 0](const SaSend& send) mutable {
+        return std::holds_alternative<sa::GetPathTable>(send.query) || ++sent == 50 ? fate : Fate{};
     };
     burst(world, 100);
     world.run_for(30s);
     world.fate = always({});
+    world.sent = {};
     CHECK(world.resolve(path_to(200)));
+    world.run_for(1ms);
     CHECK(burst(world, 499) == 499);
-    CHECK(world.queries<sa::GetPathTable>() == 2);
-    CHECK(world.queries() == 100);
+    CHECK(world.queries<sa::GetPathTable>() == 1);
+    CHECK(world.queries() == 1);
 }
 
 TEST_CASE("a table does not undo a notice")
@@ -144,9 +236,9 @@ TEST_CASE("a table does not undo a notice")
     world.fate = always({.delay = 10ms});
     world.after(25ms, [&] {
         REQUIRE(world.queries<sa::GetPathTable>() == 1);
-        world.subnet.nodes[7].present = false;
-        world.notice(7);
+        world.subnet.nodes[99].present = false;
+        world.notice(99);
     });
     CHECK(burst(world, 99) == 98);
-    CHECK(world.queries() == 1);
+    CHECK(world.outcomes.at(98).cause == Cause::no_path);
 }

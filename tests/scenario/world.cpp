@@ -14,7 +14,7 @@ World::World(Subnet initial, const Policy& policy, uint64_t seed, Time start)
 {
     core.update_port(our_port, subnet.port_info(), false);
     core.set_interfaces({{FakeRoutes::interface, "ib0", gid_of(0).guid, default_pkey, {ip_of(0)}}});
-    run_for(10ms);
+    run_for(510ms); // for the join
     sent = {};
 }
 
@@ -91,7 +91,13 @@ void World::step()
 {
     core.step();
     const SaScheduler& scheduler = port().scheduler();
-    ensure(core.outbox().sa_sends.empty() || scheduler.in_flight() <= scheduler.window(),
+    // A probe may go beyond the window, but not beyond the setting.
+    const std::vector<SaSend>& sends = core.outbox().sa_sends;
+    const bool has_probe = std::ranges::any_of(sends, [](const SaSend& send) {
+        return std::holds_alternative<sa::GetClassPortInfo>(send.query);
+    });
+    ensure(sends.empty() || scheduler.in_flight() <=
+                                (has_probe ? core.policy().sa.max_window : scheduler.window()),
            "the window is exceeded");
     ensure(scheduler.window() <= core.policy().sa.max_window, "the window is over its maximum");
 }
@@ -111,6 +117,7 @@ void World::turn()
         std::ranges::copy(out.solicitations, std::back_inserter(rest.solicitations));
         std::ranges::copy(out.name_lookups, std::back_inserter(rest.name_lookups));
         std::ranges::copy(out.peer_sends, std::back_inserter(rest.peer_sends));
+        std::ranges::copy(out.events, std::back_inserter(rest.events));
     }
 
     const Time next = core.next_deadline();

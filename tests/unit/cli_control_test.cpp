@@ -88,6 +88,7 @@ TEST_CASE("a check asks the SA even while the session is backing off")
     resolver.update_port(PortId{1}, {.device = "hca", .active = true, .sm_lid = Lid{1}}, false);
     for (int refusals = 0; refusals < 5; ++refusals) {
         resolver.set_time(now += std::chrono::minutes(1));
+        resolver.check_sa();
         resolver.step();
         const auto sent = std::exchange(resolver.outbox().sa_sends, {});
         REQUIRE(sent.size() == 1);

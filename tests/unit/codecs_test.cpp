@@ -166,10 +166,12 @@ TEST_CASE("a neighbour gives a GID only if it is a resolved IPoIB port")
     using State = route::Neighbour::State;
     const std::string ipoib = "80000048 fe80000000000000 0000000000100011";
     CHECK(neighbour(RTM_NEWNEIGH, NUD_REACHABLE, ipoib).gid == peer_gid);
+    CHECK(neighbour(RTM_NEWNEIGH, NUD_REACHABLE, ipoib).queue_pair == 0x48);
+    CHECK(neighbour(RTM_NEWNEIGH, NUD_INCOMPLETE, "").state == State::unresolved);
     CHECK(neighbour(RTM_NEWNEIGH, NUD_PERMANENT, ipoib).state == State::confirmed);
     CHECK(neighbour(RTM_NEWNEIGH, NUD_STALE, ipoib).state == State::unconfirmed);
-    CHECK(neighbour(RTM_NEWNEIGH, NUD_FAILED, ipoib).state == State::unresolved);
-    CHECK(neighbour(RTM_DELNEIGH, NUD_REACHABLE, ipoib).state == State::unresolved);
+    CHECK(neighbour(RTM_NEWNEIGH, NUD_FAILED, ipoib).state == State::failed);
+    CHECK(neighbour(RTM_DELNEIGH, NUD_FAILED, ipoib).state == State::removed);
     CHECK(neighbour(RTM_NEWNEIGH, NUD_REACHABLE, "020000000001").state == State::unresolved);
     CHECK(neighbour(RTM_NEWNEIGH, NUD_NOARP, "00ffffff ff12401bffff0000 00000000ffffffff").state ==
           State::unresolved);

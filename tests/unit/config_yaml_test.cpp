@@ -57,7 +57,7 @@ paths:
   source: multicast
   loopback: sa
   route_file: ./routes
-sa: {timeout: 50ms, retries: 5, max_window: 2, notices: false, bulk: false}
+sa: {timeout: 50ms, retries: 5, max_window: 2, notices: true, bulk: false}
 multicast: {enabled: false, min_mtu: 4096, min_rate: 2.5}
 kernel.enabled: false
 shared_table.enabled: false

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The built daemon in the guest, without a service manager."""
 
+import re
 from collections.abc import Sequence
 
 from .addrinfo import Lookup, addrinfo
@@ -22,6 +23,12 @@ def start_ibresolved(node: Node, yaml: str = "", without: Sequence[str] = ()) ->
     job = node.spawn(command)
     job.wait_for_output("is listening on")
     return job
+
+
+def wait_for_notices(node: Node) -> None:
+    """Until it is subscribed, and so has dropped what it learned before."""
+    status = [BUILD / "client/cli/resolve-cli", "status"]
+    wait_until(lambda: re.search(r"notices +subscribed", node.run(status).stdout), "subscriptions")
 
 
 def first_answer(node: Node, host: str, *options: object) -> Lookup:

@@ -150,11 +150,15 @@ bool Commands::run_for_test(const std::string& verb, std::istream& in, std::ostr
     } else if (verb == "fault") {
         tap.faults.emplace(++last_fault, parse_fault(in));
         out << last_fault;
-    } else if (verb == "hits" || verb == "lift") {
+    } else if (verb == "hits" || verb == "waits" || verb == "lift") {
         const auto fault = tap.faults.find(next(in));
         if (fault == tap.faults.end())
             fail(ENOENT, "no such fault");
-        out << fault->second.hits;
+        if (verb == "waits")
+            for (const auto wait : fault->second.waits)
+                out << wait.count() << ' ';
+        else
+            out << fault->second.hits;
         if (verb == "lift")
             tap.faults.erase(fault);
     } else {
@@ -167,8 +171,8 @@ bool Commands::run_for_test(const std::string& verb, std::istream& in, std::ostr
 Fault Commands::parse_fault(std::istream& in)
 {
     Fault fault;
-    fault.action =
-        next_choice<Fault::Action>(in, {"drop", "delay", "duplicate", "refuse", "truncate"});
+    fault.action = next_choice<Fault::Action>(
+        in, {"drop", "delay", "duplicate", "refuse", "truncate", "queue"});
     fault.leg = next_choice<Leg>(in, {"query", "reply", "report"});
     fault.amount = next(in);
     for (std::string key; in >> key;) {

@@ -34,7 +34,7 @@ void Loop::close(int fd)
     ::close(fd);
 }
 
-Loop::Timer Loop::after(std::chrono::milliseconds delay, Task task)
+Loop::Timer Loop::after(Clock::duration delay, Task task)
 {
     const Timer timer{Clock::now() + delay, ++last_timer_};
     timers_.emplace(timer, std::move(task));

@@ -24,7 +24,7 @@ public:
     void want_output(int fd, bool wanted);
     void close(int fd);
 
-    Timer after(std::chrono::milliseconds delay, Task task);
+    Timer after(Clock::duration delay, Task task);
     void cancel(Timer timer) { timers_.erase(timer); }
     // Runs the task before the loop next sleeps.
     void defer(Task task) { deferred_.push_back(std::move(task)); }

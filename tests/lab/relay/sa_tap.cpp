@@ -28,6 +28,15 @@ Packet refusal(Packet packet, unsigned status)
     return packet;
 }
 
+// Returns how long it is until the MAD has been served.
+std::chrono::microseconds join_queue(Fault& queue)
+{
+    const auto now = Loop::Clock::now();
+    queue.free_at = std::max(queue.free_at, now) + std::chrono::microseconds(queue.amount);
+    return queue.waits.emplace_back(
+        std::chrono::ceil<std::chrono::microseconds>(queue.free_at - now));
+}
+
 } // namespace
 
 void SaTap::count(const Port& port, View mad)
@@ -62,7 +71,7 @@ bool SaTap::strikes(const Fault& fault, Leg leg, const Port& port, View query)
 void SaTap::pass(Leg leg, const Port& port, View query, Packet packet, const Sink& onward,
                  const Sink& back)
 {
-    std::chrono::milliseconds delay{0};
+    Loop::Clock::duration delay{0};
     unsigned copies = 1;
     const Sink* sink = &onward;
     for (auto& [id, fault] : faults) {
@@ -74,6 +83,9 @@ void SaTap::pass(Leg leg, const Port& port, View query, Packet packet, const Sin
             return;
         case Fault::Action::delay:
             delay += std::chrono::milliseconds(fault.amount);
+            break;
+        case Fault::Action::queue:
+            delay += join_queue(fault);
             break;
         case Fault::Action::duplicate:
             copies += fault.amount;

@@ -12,11 +12,12 @@ namespace lab {
 enum class Leg { query, reply, report };
 
 struct Fault {
-    enum class Action { drop, delay, duplicate, refuse, truncate };
+    enum class Action { drop, delay, duplicate, refuse, truncate, queue };
 
     Action action = Action::drop;
     Leg leg = Leg::query;
-    unsigned amount = 0; // milliseconds, copies, MAD status or bytes of data, by action
+    unsigned amount =
+        0; // milliseconds, copies, MAD status, bytes of data or microseconds, by action
 
     // Which MADs it applies to. A reply is judged by its query.
     const Port* port = nullptr;
@@ -27,6 +28,10 @@ struct Fault {
     std::optional<std::uint64_t> limit;
 
     std::uint64_t hits = 0;
+
+    // Of a queue, which takes `amount` for each MAD, one after another.
+    Loop::Clock::time_point free_at;
+    std::vector<std::chrono::microseconds> waits;
 };
 
 struct Traffic {

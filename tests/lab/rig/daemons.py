@@ -157,6 +157,12 @@ class Daemon(_Server):
             "the SA to say whether QoS is on",
         )
 
+    def wait_for_notices(self) -> None:
+        """Wait until it knows that it is subscribed, and so has dropped what it learned before."""
+        self.wait_until(
+            lambda: status_now(self)["ports"][0]["sa"]["notices"] == "subscribed", "subscriptions"
+        )
+
     def reload(self, changes: Optional[Mapping[str, Any]] = None) -> None:
         """Send SIGHUP, and wait until it has taken or refused its files."""
         if changes:

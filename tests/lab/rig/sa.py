@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: MIT
 """Counting and disturbing the traffic between nodes and the SA. The oracle's is exempt."""
 
+import contextlib
 import enum
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Literal, Optional
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Literal, Optional
 
 from .relay import Relay
 
@@ -29,6 +30,8 @@ class Attribute(enum.IntEnum):
     NOTICE = 0x02
     INFORM_INFO = 0x03
     NODE_RECORD = 0x11
+    SWITCH_INFO_RECORD = 0x14
+    LINK_RECORD = 0x20
     GUID_INFO_RECORD = 0x30
     PATH_RECORD = 0x35
     MC_MEMBER_RECORD = 0x38
@@ -66,6 +69,11 @@ class Fault:
         if self._final_hits is not None:
             return self._final_hits
         return int(self._relay.command("hits", self._id))
+
+    @property
+    def waits(self) -> list[float]:
+        """Of a queue that is in force: the seconds that each query spent there, by arrival."""
+        return [int(word) / 1e6 for word in self._relay.command("waits", self._id).split()]
 
     def lift(self) -> None:
         if self._final_hits is None:
@@ -127,6 +135,20 @@ class SaTap:
     def delay(self, seconds: float, leg: Leg = "reply", **filters: Any) -> Fault:
         """A delayed reply holds what the SA said before the delay."""
         return self._inject("delay", leg, round(seconds * 1000), **filters)
+
+    def queue(self, service_time: float, **filters: Any) -> Fault:
+        """Queries reach the SA one after another, and each takes this many seconds."""
+        return self._inject("queue", "query", round(service_time * 1e6), **filters)
+
+    @contextlib.contextmanager
+    def filtering(self) -> Iterator[None]:
+        """Drop tables and size queries in silence, as NVIDIA's enhanced trust model does."""
+        with (
+            self.drop(method=Method.GET_TABLE),
+            self.drop(attribute=Attribute.LINK_RECORD),
+            self.drop(attribute=Attribute.SWITCH_INFO_RECORD),
+        ):
+            yield
 
     def duplicate(self, leg: Leg = "reply", **filters: Any) -> Fault:
         """Like the kernel, a node passes on only the first reply to a umad_send."""
