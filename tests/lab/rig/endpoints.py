@@ -146,6 +146,12 @@ class SaClient(_Endpoint):
             raise RuntimeError(f"the SA did not accept attribute {attribute:#x}: {reply}")
         return reply
 
+    def ask_for_path(self, sgid: str, dgid: str, sm_lid: int) -> None:
+        """Send the query that the kernel would: for one reversible path in the default partition."""
+        record = struct.pack(">8x16s16s9xBH", gid_bytes(dgid), gid_bytes(sgid), 0x81, 0xFFFF)
+        components = sum(1 << bit for bit in (2, 3, 11, 12, 13))
+        self.send(Method.GET, Attribute.PATH_RECORD, record, components, lid=sm_lid)
+
     def subscribe(self, trap: int) -> None:
         """Ask for a Report of each such notice, from any port."""
         any_lid, generic, subscribe, any_type, qpn, any_producer = 0xFFFF, 1, 1, 0xFFFF, 1, 0xFFFFFF

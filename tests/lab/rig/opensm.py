@@ -11,14 +11,19 @@ from .processes import Service
 SWEEP_STARTS = "INITIATING HEAVY SWEEP"
 SWEEP_ENDS = "SUBNET UP"
 
-OPTIONS: dict[str, object] = {
-    "sweep_interval": 0,  # an idle lab is idle; changes ask for their own sweeps
-    "force_log_flush": "TRUE",
-    "fsync_high_avail_files": "FALSE",
+TIMEOUTS: dict[str, object] = {
     "transaction_timeout": 2000,  # on a loaded machine, a late SMP is not a lost one
     "long_transaction_timeout": 2000,
     "sminfo_polling_timeout": 300,
     "polling_retry_number": 3,
+}
+OWN_TIMEOUTS: dict[str, object] = dict.fromkeys(TIMEOUTS)  # as options: OpenSM's defaults
+
+OPTIONS: dict[str, object] = {
+    "sweep_interval": 0,  # an idle lab is idle; changes ask for their own sweeps
+    "force_log_flush": "TRUE",
+    "fsync_high_avail_files": "FALSE",
+    **TIMEOUTS,
 }
 
 
@@ -32,7 +37,8 @@ class OpenSm(Service):
         verbose_modules.write_text("osm_state_mgr.c 0x04\n")  # to see sweeps start
         own = {"dump_files_dir": self.folder, "per_module_logging_file": verbose_modules}
         config = self.folder / "opensm.conf"
-        config.write_text("".join(f"{k} {v}\n" for k, v in {**OPTIONS, **own, **options}.items()))
+        settings = {**OPTIONS, **own, **options}
+        config.write_text("".join(f"{k} {v}\n" for k, v in settings.items() if v is not None))
         super().__init__(
             node.workspace,
             self.folder / "opensm.log",

@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { MOST_FILES = 64, MAD_SIZE = 256, COMMON_HEADER_SIZE = 24 };
+enum { MOST_FILES = 256, MAD_SIZE = 256, COMMON_HEADER_SIZE = 24 };
 
 struct file {
     bool open;
