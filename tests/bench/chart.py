@@ -5,7 +5,7 @@ import math
 from html import escape
 from typing import Sequence
 
-from .results import COLUMNS, FLOOR, IBACM, OURS, Row, figure
+from .results import FLOOR, IBACM, OURS, Row, figure
 
 COLOURS = {IBACM: "#d55e00", OURS: "#0072b2", FLOOR: "#777777"}
 WIDTH, LEFT, RIGHT, TOP, ROW_HEIGHT = 920, 380, 870, 64, 46
@@ -26,7 +26,7 @@ def mark(column: str, x: float, y: float) -> str:
 
 
 def draw(rows: Sequence[Row]) -> str:
-    medians = [{c: row[c].median for c in reversed(COLUMNS) if row[c].values} for row in rows]
+    medians = [{c: row[c].median for c in reversed(COLOURS) if row[c].values} for row in rows]
     logs = [math.log10(value) for values in medians for value in values.values()]
     low, high = math.floor(min(logs)), math.ceil(max(logs))
     bottom = TOP + ROW_HEIGHT * len(rows)
@@ -35,7 +35,7 @@ def draw(rows: Sequence[Row]) -> str:
         return LEFT + (RIGHT - LEFT) * (math.log10(value) - low) / (high - low)
 
     parts = [text(16, 28, "Median time of a cached lookup, µs (simulated fabric)", "start")]
-    for index, column in enumerate(COLUMNS):
+    for index, column in enumerate(COLOURS):
         key = RIGHT - 290 + 110 * index
         parts += [mark(column, key, 24), text(key + 10, 28, column, "start")]
     for decade in (10.0**power for power in range(low, high + 1)):

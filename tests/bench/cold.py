@@ -3,45 +3,59 @@
 
 import contextlib
 from pathlib import Path
-from typing import Iterator, Mapping
+from typing import Callable, Iterator, Mapping
 
 from lab.rig import Lab
 
 from . import peers
-from .contestants import NODE, Plan, Timing, contestant, start
-from .results import IBACM, OURS, Row
+from .contestants import NODE, Plan, Timing, start_all
+from .results import IBACM, NONE, OURS, Row
 
 SINGLE_LOOKUPS = 200  # too few for a table query in the full lab, and enough for a median
+BATCH_WINDOW = 1024
+NO_BULK_PEERS = 30  # too few for a table query on any fabric
+
+Trouble = Callable[[], contextlib.AbstractContextManager[object]]
 
 
 def race(
-    lab: Lab, rounds: int, expected: Mapping[int, Path], mode: str, clients: int = 1
+    lab: Lab,
+    rounds: int,
+    expected: Mapping[int, Path],
+    mode: str,
+    clients: int = 1,
+    trouble: Trouble = contextlib.nullcontext,
 ) -> Iterator[tuple[str, Timing, int]]:
     """Start a server on each node of `expected`. Yields its name, timing and count of queries."""
     for _ in range(rounds):
-        for name in (IBACM, OURS):
-            with contextlib.ExitStack() as stack:
-                first, *others = [
-                    contestant(stack.enter_context(start(lab, name, node)), file)
-                    for node, file in expected.items()
-                ]
+        for name in (NONE, IBACM, OURS):
+            # With no daemon, the nearest thing to a batch is to ask for as many paths at once.
+            its_mode, count = (
+                ("clients", BATCH_WINDOW) if (name, mode) == (NONE, "batch") else (mode, clients)
+            )
+            with start_all(lab, name, expected) as (first, *others), trouble():
                 lab.sa.reset_counts()
-                timing = first.load(mode, cpu=None, shim=False, others=others, clients=clients)
+                timing = first.load(its_mode, others=others, clients=count, kernel=1)
                 yield name, timing, lab.sa.count()
 
 
-def totals(time: Row, queries: Row, results: Iterator[tuple[str, Timing, int]]) -> list[Row]:
+def totals(
+    time: Row,
+    queries: Row,
+    results: Iterator[tuple[str, Timing, int]],
+    ratio: tuple[str, str] = (IBACM, OURS),
+) -> list[Row]:
     for name, timing, count in results:
         time[name].add(timing.seconds * 1000)
         queries[name].add(count)
-    return [time.compare(IBACM, OURS), queries.compare(IBACM, OURS)]
+    return [time.compare(*ratio), queries.compare(*ratio)]
 
 
 def one_node(lab: Lab, plan: Plan) -> list[Row]:
     everyone = peers.from_saquery(lab, NODE, range(1, plan.nodes + 1))
     single = Row("one destination, µs", at_least=1)
     few = {NODE: peers.write(lab, everyone[:SINGLE_LOOKUPS])}
-    for name, timing, _ in race(lab, plan.rounds, few, "trip"):
+    for name, timing, _ in race(lab, plan.rounds, few, "clients"):
         timing.add_latency(single[name])
     rows = [single.compare(IBACM, OURS)]
 
@@ -76,3 +90,44 @@ def launches(lab: Lab, plan: Plan) -> list[Row]:
     with Lab(plan.small_fabric) as small:
         job = range(1, plan.small_fabric + 1)
         return rows + list(launch(small, plan, job, stock | {"batch": "`ibresolve_batch`"}))
+
+
+def slow_sa(lab: Lab, plan: Plan) -> list[Row]:
+    """An SA with a constant delay, and one with a queue that a launch overloads."""
+    everyone = peers.from_saquery(lab, NODE, range(1, plan.nodes + 1))
+    late = f"each reply {plan.sa_delay * 1000:g} ms late, ms"
+    rows = []
+    for count, clients, words, limit in (12, 1, "in turn", 1.1), (plan.job, plan.job, "at once", 3):
+        expected = {NODE: peers.write(lab, everyone[-count:])}
+        rows += totals(
+            Row(f"{count} lookups {words}, {late}", at_most=limit),
+            Row("SA queries for those"),
+            race(
+                lab,
+                plan.launch_rounds,
+                expected,
+                "clients",
+                clients,
+                lambda: lab.sa.delay(plan.sa_delay),
+            ),
+            (OURS, NONE),
+        )
+
+    job = range(NODE, NODE + plan.job)
+    wanted = range(plan.nodes - NO_BULK_PEERS + 1, plan.nodes + 1)
+    expected = {node: peers.write(lab, peers.from_saquery(lab, node, wanted)) for node in job}
+    return rows + totals(
+        Row(
+            f"{len(job)} nodes want {len(wanted)} paths at once, and each takes the SA {plan.sa_service_time * 1000:g} ms, ms"
+        ),
+        Row("SA queries for those"),
+        race(
+            lab,
+            plan.launch_rounds,
+            expected,
+            "clients",
+            len(wanted),
+            lambda: lab.sa.queue(plan.sa_service_time),
+        ),
+        (OURS, NONE),
+    )

@@ -24,7 +24,8 @@ CHART = DOCUMENT.with_suffix(".svg")
 BEGIN, END = "<!-- results: written by ./dev bench --write-docs -->", "<!-- end of results -->"
 
 DESCRIPTION = """\
-Measure Debian's ibacm, ibresolved and an echo server on a simulated fabric, checking every answer.
+Measure no daemon, Debian's ibacm, ibresolved and an echo server on a simulated fabric.
+Every answer is checked.
 A wrong or missing answer fails the run; a missed target does not. The programs come from
 $IBRESOLVED_BUILD, or else build/.
 """
@@ -41,6 +42,7 @@ QUICK = Plan(
     small_fabric=8,
     full_subnet=1024,
     idle_seconds=0.5,
+    sa_delay=0.01,
     estimates=(100,),
 )
 
@@ -48,6 +50,7 @@ PARTS: dict[str, tuple[str, Callable[[Lab, Plan], list[Row] | str]]] = {
     "cached": ("Cached answers", cached.measure),
     "cold": ("Cold answers", cold.one_node),
     "launch": ("Job launch, all to all", cold.launches),
+    "slow": ("A slow SA", cold.slow_sa),
     "estimate": ("Larger launches: an estimate", estimate.launches),
     "subnet": ("A full subnet", footprint.full_subnet),
     "footprint": ("Many clients, and none", footprint.measure),

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The three servers, and the load generator that runs against them."""
+"""The servers, the lack of one, and the load generator that runs against them."""
 
 import contextlib
 import json
@@ -8,14 +8,14 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, NamedTuple, Optional, Sequence
+from typing import Iterator, Mapping, NamedTuple, Optional, Sequence
 
 from lab.rig import BUILD, Daemon, Ibacm, Lab, PathRecord
 from lab.rig.paths import built
 from lab.rig.shell import Shell
 
 from . import peers
-from .results import FLOOR, IBACM, OURS, Series
+from .results import FLOOR, IBACM, NONE, OURS, Series
 
 PROGRAMS = BUILD / "tests/bench"
 NODE = 2
@@ -42,6 +42,8 @@ class Plan:
     small_fabric: int = 128
     full_subnet: int = 49_151
     idle_seconds: float = 10
+    sa_delay: float = 0.15
+    sa_service_time: float = 0.001
     estimates: tuple[int, ...] = (1_000, 10_000, 40_000)
 
 
@@ -81,7 +83,7 @@ class Contestant:
         command += [str(built(PROGRAMS / "bench-load")), mode]
         command += [f"{name}={number}" for name, number in numbers.items()]
         for server in (self, *others):
-            command += [server.where, str(server.peers)]
+            command += [server.shell.env["IBLAB_NODE"], server.where, str(server.peers)]
         return Timing(**json.loads(self.shell.run(command, shim=shim, timeout=300).stdout))
 
     def pin(self, cpu: int) -> None:
@@ -95,14 +97,30 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
-@contextlib.contextmanager
-def start(lab: Lab, name: str, node: int = NODE, *, tcp: bool = False) -> Iterator[Daemon | Ibacm]:
+def spawn(lab: Lab, name: str, node: int, *, tcp: bool = False) -> Daemon | Ibacm:
     """With its default settings. ibacm listens on one kind of socket at a time."""
     mode = {"server_mode": "loop" if tcp else "unix"}
-    server: Daemon | Ibacm = lab.ibacm(node, mode) if name == IBACM else lab.daemon(node)
-    with server:
+    return lab.ibacm(node, mode) if name == IBACM else lab.daemon(node)
+
+
+@contextlib.contextmanager
+def start(lab: Lab, name: str, node: int = NODE, *, tcp: bool = False) -> Iterator[Daemon | Ibacm]:
+    with spawn(lab, name, node, tcp=tcp) as server:
         server.wait_for_multicast()
         yield server
+
+
+@contextlib.contextmanager
+def start_all(lab: Lab, name: str, expected: Mapping[int, Path]) -> Iterator[list[Contestant]]:
+    """One on each node of `expected`."""
+    if name == NONE:
+        yield [Contestant(NONE, 0, lab.node(node), "-", file) for node, file in expected.items()]
+        return
+    with contextlib.ExitStack() as stack:
+        servers = [stack.enter_context(spawn(lab, name, node)) for node in expected]
+        for server in servers:
+            server.wait_for_multicast()
+        yield [contestant(server, file) for server, file in zip(servers, expected.values())]
 
 
 def contestant(server: Daemon | Ibacm, expected: Path, *, tcp: bool = False) -> Contestant:

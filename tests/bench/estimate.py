@@ -18,8 +18,11 @@ FROM_HERE = SGID | REVERSIBLE | NUMBER_OF_PATHS | PKEY
 WINDOW = 16  # an SA in a launch is never idle, so its wake-ups should not count
 TABLES = 10
 
-HEADING = ["nodes", "one query per path, s", "its queries", "one table per node, s"]
-HEADING += ["ibresolved, s", "its queries", "longest wait at the SA, s"]
+# For the model: how many programs on each node ask through the kernel, and how many nodes it runs.
+LAUNCHES = {"`warm`": (0, 10_000), "1 program": (1, 1000), "16 programs": (16, 1000)}
+
+HEADING = ["nodes", "who asks on each", "no daemon, s", "its queries", "ibresolved, s"]
+HEADING += ["its queries", "those after a refusal", "longest wait at the SA, s"]
 
 
 def sa_costs(lab: Lab, plan: Plan) -> tuple[Series, Series]:
@@ -50,11 +53,15 @@ def sa_costs(lab: Lab, plan: Plan) -> tuple[Series, Series]:
     return per_query, per_row
 
 
-def simulate(nodes: int, query_us: float, row_us: float) -> list[str]:
-    costs = ["--query-us", f"{query_us:.3f}", "--row-us", f"{row_us:.3f}"]
-    ours = json.loads(subprocess.check_output([built(MODEL), *costs, str(nodes)], timeout=600))
+def simulate(nodes: int, programs: int, sample: int, query_us: float, row_us: float) -> list[str]:
+    options = ["--query-us", f"{query_us:.3f}", "--row-us", f"{row_us:.3f}"]
+    options += ["--programs", str(programs), "--sample", str(sample)]
+    ours = json.loads(subprocess.check_output([built(MODEL), *options, str(nodes)], timeout=600))
     seconds = figure(ours["seconds"]) + ("" if ours["finished"] else " (unfinished)")
-    return [seconds, figure(ours["queries"]), figure(ours["longest_wait_seconds"])]
+    return [
+        seconds,
+        *(figure(ours[key]) for key in ("queries", "kernel_queries", "longest_wait_seconds")),
+    ]
 
 
 def launches(lab: Lab, plan: Plan) -> str:
@@ -62,8 +69,10 @@ def launches(lab: Lab, plan: Plan) -> str:
     lines = [HEADING]
     for nodes in plan.estimates:
         paths = nodes * (nodes - 1)
-        calculated = nodes, paths * per_query.median / 1e6, paths, nodes**2 * per_row.median / 1e6
-        lines.append([*map(figure, calculated), *simulate(nodes, per_query.median, per_row.median)])
+        no_daemon = figure(paths * per_query.median / 1e6), figure(paths)
+        for who, (programs, sample) in LAUNCHES.items():
+            ours = simulate(nodes, programs, sample, per_query.median, per_row.median)
+            lines.append([figure(nodes), who, *no_daemon, *ours])
     return (
         f"From OpenSM's measured CPU time, in µs: {per_query} for a query, "
         f"and {per_row} for a row of a table.\n\n{markdown(lines)}"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The load generator. It checks every answer inside the timed span, exits with 1 at the first that
 // is wrong or missing, and otherwise prints one JSON object.
-#include "stock_client.hpp"
+#include "kernel_client.hpp"
 
 #include <ibresolve.h>
 #include <rdma/rdma_cma.h>
@@ -19,13 +19,15 @@
 namespace bench {
 namespace {
 
-constexpr char usage[] = R"(usage: bench-load MODE [NAME=NUMBER]... WHERE PEERS [WHERE PEERS]...
+constexpr char usage[] =
+    R"(usage: bench-load MODE [NAME=NUMBER]... NODE WHERE PEERS [NODE WHERE PEERS]...
   trip      one client, beside idle= others
   clients   clients= on each server, each with one request at a time
   connect   clients= that all connect and ask before any reads its answer
   addrinfo  rdma_getaddrinfo, with source=1 or without, in threads=
   library   ibresolve_path, which must answer from the shared table
   batch     ibresolve_batch on each server
+With kernel=1, clients and batch ask the node's SA for what is refused, or for all if WHERE is -.
 With milliseconds= it goes round the peers for that long; without, it asks for each once.
 Calls too short for the clock are timed in groups of group=.)";
 
@@ -35,11 +37,15 @@ using Handle = std::unique_ptr<ibresolve, decltype(&ibresolve_close)>;
 struct Server {
     std::string where;
     std::vector<Peer> peers;
+    std::unique_ptr<KernelClient> kernel;
+
+    [[nodiscard]] bool has_daemon() const { return where != "-"; }
 };
 
 struct Job {
-    std::map<std::string, size_t> numbers = {{"clients", 1},      {"group", 1},  {"idle", 0},
-                                             {"milliseconds", 0}, {"source", 1}, {"threads", 1}};
+    std::map<std::string, size_t> numbers = {{"clients", 1}, {"group", 1},        {"idle", 0},
+                                             {"kernel", 0},  {"milliseconds", 0}, {"source", 1},
+                                             {"threads", 1}};
     std::vector<Server> servers;
 
     size_t operator[](const char* name) const { return numbers.at(name); }
@@ -144,33 +150,57 @@ Tally trip(const Job& job)
     });
 }
 
+// Epoll's data is the number of a client, or past those, that of a server whose kernel has news.
 Tally clients(const Job& job)
 {
     const size_t each = job["clients"];
+    const size_t total = each * job.servers.size();
     const Clock::duration duration = job.duration();
-    std::deque<StockClient> clients;
-    for (const Server& server : job.servers)
-        add_clients(clients, server, each);
     const int epoll = check(epoll_create1(0), "epoll_create1");
-    for (size_t i = 0; i < clients.size(); ++i) {
-        epoll_event event{.events = EPOLLIN, .data = {.u64 = i}};
-        check(epoll_ctl(epoll, EPOLL_CTL_ADD, clients[i].fd(), &event), "epoll_ctl");
+    const auto watch = [epoll](int fd, size_t data) {
+        epoll_event event{.events = EPOLLIN, .data = {.u64 = data}};
+        check(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event), "epoll_ctl");
+    };
+    std::deque<StockClient> clients;
+    for (size_t i = 0; i < job.servers.size(); ++i) {
+        const Server& server = job.servers[i];
+        add_clients(clients, server, server.has_daemon() ? each : 0);
+        if (server.kernel)
+            watch(server.kernel->fd(), total + i);
     }
+    for (size_t i = 0; i < clients.size(); ++i)
+        watch(clients[i].fd(), i);
 
     std::vector<size_t> asked(job.servers.size());
-    std::vector<Clock::time_point> began(clients.size());
+    std::vector<Clock::time_point> began(total);
     size_t waiting = 0;
     Tally tally;
     const auto ask_next = [&](size_t i) {
-        const std::vector<Peer>& peers = job.servers[i / each].peers;
+        const Server& server = job.servers[i / each];
         size_t& next = asked[i / each];
-        if (duration.count() ? tally.end >= tally.start + duration : next == peers.size())
+        if (duration.count() ? tally.end >= tally.start + duration : next == server.peers.size())
             return;
         began[i] = Clock::now();
-        clients[i].ask(peers[next++ % peers.size()]);
+        const Peer& peer = server.peers[next++ % server.peers.size()];
+        if (server.has_daemon())
+            clients[i].ask(peer);
+        else
+            server.kernel->ask(peer, i);
         ++waiting;
     };
-    for (size_t i = 0; i < clients.size(); ++i)
+    const auto take_answer = [&](size_t client) {
+        if (client >= total) {
+            client = job.servers[client - total].kernel->check_answer();
+        } else if (const auto& kernel = job.servers[client / each].kernel;
+                   !clients[client].check_answer(kernel != nullptr)) {
+            kernel->ask(clients[client].asked(), client);
+            return;
+        }
+        --waiting;
+        tally.add(began[client], 1);
+        ask_next(client);
+    };
+    for (size_t i = 0; i < total; ++i)
         ask_next(i);
     for (std::vector<epoll_event> events(256); waiting > 0;) {
         const int count = check(epoll_wait(epoll, events.data(), static_cast<int>(events.size()),
@@ -178,12 +208,8 @@ Tally clients(const Job& job)
                                 "epoll_wait");
         if (count == 0)
             errx(1, "%zu requests got no answer", waiting);
-        for (int i = 0; i < count; ++i, --waiting) {
-            const size_t client = events[static_cast<size_t>(i)].data.u64;
-            clients[client].check_answer();
-            tally.add(began[client], 1);
-            ask_next(client);
-        }
+        for (int i = 0; i < count; ++i)
+            take_answer(events[static_cast<size_t>(i)].data.u64);
     }
     close(epoll);
     return tally;
@@ -276,8 +302,15 @@ Tally batch(const Job& job)
         Tally tally;
         ibresolve_batch(handle.get(), requests.data(), results.data(), requests.size(), nullptr,
                         nullptr);
-        for (size_t i = 0; i < results.size(); ++i)
-            check_result(server.peers[i], results[i]);
+        size_t refused = 0;
+        for (size_t i = 0; i < results.size(); ++i) {
+            if (results[i].error != 0 && server.kernel)
+                server.kernel->ask(server.peers[i], refused++);
+            else
+                check_result(server.peers[i], results[i]);
+        }
+        for (; refused > 0; --refused)
+            server.kernel->check_answer();
         tally.add(tally.start, results.size());
         return tally;
     });
@@ -300,11 +333,13 @@ int main(int argc, char** argv)
             break;
         number->second = strtoul(sign + 1, nullptr, 10);
     }
-    if (next >= argc || (argc - next) % 2 != 0 || !modes.contains(argv[1]) ||
+    if (next >= argc || (argc - next) % 3 != 0 || !modes.contains(argv[1]) ||
         std::min({job["clients"], job["group"], job["threads"]}) == 0)
         errx(2, "%s", usage);
-    for (; next < argc; next += 2)
-        job.servers.push_back({argv[next], read_peers(argv[next + 1])});
+    for (; next < argc; next += 3)
+        job.servers.push_back(
+            {argv[next + 1], read_peers(argv[next + 2]),
+             job["kernel"] ? std::make_unique<KernelClient>(argv[next]) : nullptr});
     // In the order that filled them, a server's entries would lie side by side in memory.
     if (job.duration().count() > 0)
         for (Server& server : job.servers)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 alias_target(
   'bench',
-  executable('bench-load', 'load.cpp', dependencies: [ibresolve, proto_headers, rdmacm, threads]),
+  executable('bench-load', 'load.cpp', dependencies: [ibresolve, ibumad, proto, rdmacm, threads]),
   executable('bench-echo', 'echo.c'),
   executable('bench-fill-snapshot', 'fill_snapshot.cpp', dependencies: proto),
   ibresolved,

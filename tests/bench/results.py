@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Optional, Sequence
 
-IBACM, OURS, FLOOR = COLUMNS = "ibacm", "ibresolved", "floor"
+NONE, IBACM, OURS, FLOOR = COLUMNS = "no daemon", "ibacm", "ibresolved", "floor"
 
 
 def figure(value: float) -> str:
@@ -71,6 +71,12 @@ class Row:
         self.ratio = Ratio(f"{top} / {bottom}".replace(OURS, "ours"), self[top], self[bottom])
         return self
 
+    def against_no_daemon(self) -> str:
+        """Unless its own ratio says that."""
+        if not self[NONE].values or (self.ratio and self.ratio.bottom is self[NONE]):
+            return ""
+        return figure(self[OURS].median / self[NONE].median)
+
     def verdict(self) -> str:
         value = self.ratio.value if self.ratio else self[OURS].median
         if self.at_least is not None:
@@ -92,9 +98,10 @@ def markdown(lines: Sequence[Sequence[str]]) -> str:
 
 
 def table(rows: Sequence[Row], verdicts: bool) -> str:
-    lines = [["work", *COLUMNS, "ratio", "target"]]
+    lines = [["work", *COLUMNS, "ours / no daemon", "ratio", "target"]]
     for row in rows:
         ratio = f"{figure(row.ratio.value)} ({row.ratio.name})" if row.ratio else ""
         cells = (str(row[column]) for column in COLUMNS)
-        lines.append([row.title, *cells, ratio, row.verdict() if verdicts else ""])
+        verdict = row.verdict() if verdicts else ""
+        lines.append([row.title, *cells, row.against_no_daemon(), ratio, verdict])
     return markdown(lines)

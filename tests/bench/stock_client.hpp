@@ -81,15 +81,21 @@ public:
             err(1, "%s: send", peer.text);
     }
 
-    void check_answer() const
+    [[nodiscard]] const Peer& asked() const { return *asked_; }
+
+    // False if the server has refused, and may.
+    bool check_answer(bool may_refuse = false) const
     {
         Message<2> reply; // recv fills what is read
         const int size = check(static_cast<int>(recv(fd_, &reply, sizeof(reply), 0)), "recv");
+        if (may_refuse && size > 0 && reply.header.status != acm::Status::success)
+            return false;
         if (size != sizeof(Message<1>) || reply.header.tid != tid_ ||
             reply.header.status != acm::Status::success)
             errx(1, "%s: a reply of %d bytes with status %d", asked_->text, size,
                  size == 0 ? -1 : static_cast<int>(reply.header.status));
         asked_->check(reply.records[0].path);
+        return true;
     }
 
 private:
