@@ -2,6 +2,7 @@
 """Answers that must come from the SA. Every round has new servers, and nothing is pinned."""
 
 import contextlib
+import functools
 from pathlib import Path
 from typing import Callable, Iterator, Mapping
 
@@ -94,40 +95,23 @@ def launches(lab: Lab, plan: Plan) -> list[Row]:
 
 def slow_sa(lab: Lab, plan: Plan) -> list[Row]:
     """An SA with a constant delay, and one with a queue that a launch overloads."""
-    everyone = peers.from_saquery(lab, NODE, range(1, plan.nodes + 1))
-    late = f"each reply {plan.sa_delay * 1000:g} ms late, ms"
-    rows = []
-    for count, clients, words, limit in (12, 1, "in turn", 1.1), (plan.job, plan.job, "at once", 3):
-        expected = {NODE: peers.write(lab, everyone[-count:])}
-        rows += totals(
-            Row(f"{count} lookups {words}, {late}", at_most=limit),
-            Row("SA queries for those"),
-            race(
-                lab,
-                plan.launch_rounds,
-                expected,
-                "clients",
-                clients,
-                lambda: lab.sa.delay(plan.sa_delay),
-            ),
-            (OURS, NONE),
-        )
 
-    job = range(NODE, NODE + plan.job)
-    wanted = range(plan.nodes - NO_BULK_PEERS + 1, plan.nodes + 1)
-    expected = {node: peers.write(lab, peers.from_saquery(lab, node, wanted)) for node in job}
-    return rows + totals(
-        Row(
-            f"{len(job)} nodes want {len(wanted)} paths at once, and each takes the SA {plan.sa_service_time * 1000:g} ms, ms"
-        ),
-        Row("SA queries for those"),
-        race(
-            lab,
-            plan.launch_rounds,
-            expected,
-            "clients",
-            len(wanted),
-            lambda: lab.sa.queue(plan.sa_service_time),
-        ),
-        (OURS, NONE),
-    )
+    def rows(time: Row, nodes: int, paths: int, clients: int, trouble: Trouble) -> list[Row]:
+        wanted = range(plan.nodes - paths + 1, plan.nodes + 1)
+        expected = {
+            node: peers.write(lab, peers.from_saquery(lab, node, wanted))
+            for node in range(NODE, NODE + nodes)
+        }
+        results = race(lab, plan.launch_rounds, expected, "clients", clients, trouble)
+        return totals(time, Row("SA queries for those"), results, (OURS, NONE))
+
+    delay = functools.partial(lab.sa.delay, plan.sa_delay)
+    queue = functools.partial(lab.sa.queue, plan.sa_service_time)
+    late = f"each reply {plan.sa_delay * 1000:g} ms late, ms"
+    served = f"an SA that answers {1 / plan.sa_service_time:,.0f} a second, ms"
+    job, few = plan.job, NO_BULK_PEERS
+    return [
+        *rows(Row(f"12 lookups in turn, {late}", at_most=1.1), 1, 12, 1, delay),
+        *rows(Row(f"{job} lookups at once, {late}", at_most=3), 1, job, job, delay),
+        *rows(Row(f"{few} at once on each of {job} nodes, {served}"), job, few, few, queue),
+    ]

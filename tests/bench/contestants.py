@@ -117,7 +117,10 @@ def start_all(lab: Lab, name: str, expected: Mapping[int, Path]) -> Iterator[lis
         yield [Contestant(NONE, 0, lab.node(node), "-", file) for node, file in expected.items()]
         return
     with contextlib.ExitStack() as stack:
-        servers = [stack.enter_context(spawn(lab, name, node)) for node in expected]
+        servers = []
+        for node in expected:
+            servers.append(spawn(lab, name, node))
+            stack.enter_context(servers[-1])
         for server in servers:
             server.wait_for_multicast()
         yield [contestant(server, file) for server, file in zip(servers, expected.values())]

@@ -107,6 +107,17 @@ def test_many_nodes_at_once(new_lab):
     assert (lab.sa.most_outstanding(200), lab.sa.traffic(200).outstanding) == (3, 0)
 
 
+def test_a_queue_serves_one_query_after_another(lab):
+    node, peer = lab.node(2), lab.node(6)
+    with lab.sa.queue(0.05) as queue, node.sa_client() as client:
+        began = time.monotonic()
+        for _ in range(5):
+            client.ask_for_path(node.gid, peer.gid, node.port.sm_lid)
+        assert all(client.receive().status == 0 for _ in range(5))
+        assert time.monotonic() - began >= 5 * 0.05
+        assert len(queue.waits) == 5 and min(queue.waits) >= 0.05
+
+
 def test_faults(lab):
     node, dead, live = lab.node(2), lab.node(5), lab.node(6)
     with lab.sa.drop(node=node, to=[dead]):

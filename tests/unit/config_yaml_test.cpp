@@ -71,7 +71,7 @@ const Config everything_means = {
                .paths = {24h, 1s, 0s, 1000, PathPolicy::ServiceId::never,
                          PathPolicy::Source::multicast, PathPolicy::Loopback::sa},
                .addresses = {2h, 0s, false, false},
-               .sa = {50ms, 5, 2, false, false},
+               .sa = {50ms, 5, 2, true, false},
                .multicast = {false, 4096, 2500}},
     .endpoints =
         {{"mlx5_1", 2, {0x8001}, {address("node1"), address("192.0.2.1"), address("2001:db8::")}},

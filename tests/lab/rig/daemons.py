@@ -160,7 +160,8 @@ class Daemon(_Server):
     def wait_for_notices(self) -> None:
         """Wait until it knows that it is subscribed, and so has dropped what it learned before."""
         self.wait_until(
-            lambda: status_now(self)["ports"][0]["sa"]["notices"] == "subscribed", "subscriptions"
+            lambda: str(status_now(self)["ports"][0]["sa"]["notices"]) == "subscribed",
+            "subscriptions",
         )
 
     def reload(self, changes: Optional[Mapping[str, Any]] = None) -> None:

@@ -147,7 +147,7 @@ class SaClient(_Endpoint):
         return reply
 
     def ask_for_path(self, sgid: str, dgid: str, sm_lid: int) -> None:
-        """Send the query that the kernel would: for one reversible path in the default partition."""
+        """Ask as the kernel would, for one reversible path in the default partition."""
         record = struct.pack(">8x16s16s9xBH", gid_bytes(dgid), gid_bytes(sgid), 0x81, 0xFFFF)
         components = sum(1 << bit for bit in (2, 3, 11, 12, 13))
         self.send(Method.GET, Attribute.PATH_RECORD, record, components, lid=sm_lid)
