@@ -122,8 +122,9 @@ Defaults are in parentheses.
 	most half of *sa.timeout*. Allowed: 50ms to 60s.
 
 *sa.retries* (2)
-	Attempts after the first. An attempt sends the query again only if the SA
-	has answered a later one; otherwise it goes on waiting. Allowed: 0 to 20.
+	Attempts after the first. As a rule, an attempt sends the query again
+	only if the SA has answered a later one; otherwise it goes on waiting.
+	Allowed: 0 to 20.
 
 *sa.max_window* (64)
 	The most queries in flight on a port. The window adapts below that.

@@ -149,7 +149,11 @@ void BulkPlanner::complete_own(const SaResult& result)
 {
     job_.reset();
     scheduler_.hold_paths(Time::min());
-    if (result.was_ignored) {
+    // The scheduler has tried a size query again, but not a table, and one may simply be lost.
+    const bool may_be_chance =
+        std::holds_alternative<sa::GetPathTable>(result.query) && !last_was_ignored_;
+    last_was_ignored_ = result.was_ignored;
+    if (result.was_ignored && !may_be_chance) {
         is_ignored_ = true;
         bursts_.clear();
         context_.out.events.push_back(
@@ -214,7 +218,7 @@ void BulkPlanner::start_afresh()
     forget_bursts();
     subnet_size_.reset();
     highest_lid_seen_ = {};
-    is_ignored_ = false;
+    is_ignored_ = last_was_ignored_ = false;
     timeouts_ = 0;
     retry_at_ = Time::min();
 }

@@ -56,6 +56,7 @@ private:
     std::map<PathQuery, Burst> bursts_; // by the query without its destination
     std::optional<size_t> subnet_size_; // in ports
     Lid highest_lid_seen_{};
+    bool last_was_ignored_ = false;
     bool is_ignored_ = false;
     std::optional<JobId> job_;
     unsigned timeouts_ = 0;

@@ -97,9 +97,10 @@ void Port::follow_sa_health()
             context_.wake(lookup.waiters);
         if (std::exchange(has_outage_, true))
             return;
-        report(LogLevel::warning,
-               fmt::format("the SA at LID {} does not answer; lookups fail at once until it does",
-                           raw(info_.sm_lid)));
+        report(
+            LogLevel::warning,
+            fmt::format("the SA at LID {} does not answer; new lookups fail at once until it does",
+                        raw(info_.sm_lid)));
         // As long as a path could be served, we must learn when it is time to check it.
         const PathPolicy& policy = context_.policy.paths;
         if (!paths_.cache().answers().empty())

@@ -48,6 +48,7 @@ public:
     [[nodiscard]] const SaScheduler& scheduler() const { return scheduler_; }
     [[nodiscard]] const SaSession& session() const { return session_; }
     [[nodiscard]] const PathFinder& paths() const { return paths_; }
+    SaScheduler& scheduler() { return scheduler_; }
     SaSession& session() { return session_; }
     PathFinder& paths() { return paths_; }
 

@@ -9,8 +9,8 @@ using namespace std::chrono_literals;
 constexpr Duration first_busy_pause = 50ms;
 constexpr unsigned max_busy_replies = 8;
 constexpr Duration first_probe_interval = 1s;
-constexpr unsigned probes_per_doubling = 12;
-constexpr unsigned most_probe_doublings = 6;
+constexpr unsigned probes_per_thinning = 12;
+constexpr unsigned most_thinnings = 4;
 constexpr Duration overload_memory = 10s;
 // About when the kernel would send its own query again.
 constexpr Duration least_patience = 200ms;
@@ -88,7 +88,7 @@ bool SaScheduler::withdraw(JobId id)
         return false;
     }
     queue(job.priority).remove(*job.place);
-    jobs_.erase(found);
+    remove_job(id);
     return true;
 }
 
@@ -98,13 +98,19 @@ void SaScheduler::start_afresh()
     health_ = SaHealth::unknown;
     last_heard_ = paused_until_ = rests_until_ = Time::min();
     started_afresh_ = context_.now;
-    next_probe_ = Time::max();
+    next_probe_ = next_frequent_probe_ = Time::max();
     busy_streak_ = failed_probes_ = 0;
+}
+
+void SaScheduler::probe_often()
+{
+    // Not now, since this turn may have looked at its timers already.
+    next_probe_ = std::min(next_probe_, std::max(next_frequent_probe_, context_.now + 1ms));
 }
 
 SaResult& SaScheduler::finish(const Attempt& attempt, Cause cause)
 {
-    const Job job = jobs_.extract(attempt.job).mapped();
+    const Job job = remove_job(attempt.job);
     if (probe_ == attempt.job)
         probe_.reset();
     return results_.emplace_back(SaResult{
@@ -119,17 +125,36 @@ SaResult& SaScheduler::finish(const Attempt& attempt, Cause cause)
     });
 }
 
+SaScheduler::Attempt SaScheduler::take_attempt(sa::Tid tid)
+{
+    if (const auto node = attempts_.extract(tid))
+        return node.mapped();
+
+    const auto node = superseded_.extract(tid);
+    const JobId id = node.mapped().job;
+    std::erase_if(attempts_, [&](const auto& item) { return item.second.job == id; });
+    if (Job& job = jobs_.at(id); job.place)
+        queue(job.priority).remove(*std::exchange(job.place, std::nullopt));
+    return node.mapped();
+}
+
+SaScheduler::Job SaScheduler::remove_job(JobId id)
+{
+    std::erase_if(superseded_, [&](const auto& item) { return item.second.job == id; });
+    return jobs_.extract(id).mapped();
+}
+
 void SaScheduler::on_reply(sa::Reply reply)
 {
-    const auto node = attempts_.extract(reply.tid);
-    if (!node)
+    if (!awaits(reply.tid))
         return;
-    const Attempt& attempt = node.mapped();
+    const bool has_backlog = queued() > 0;
+    const Attempt attempt = take_attempt(reply.tid);
 
     health_ = SaHealth::up;
     last_heard_ = context_.now;
     newest_answered_ = std::max(newest_answered_, attempt.sent);
-    next_probe_ = Time::max();
+    next_probe_ = next_frequent_probe_ = Time::max();
     failed_probes_ = 0;
     if (reply.status == sa::Status::busy) {
         on_busy(attempt);
@@ -137,8 +162,11 @@ void SaScheduler::on_reply(sa::Reply reply)
     }
 
     busy_streak_ = 0;
-    if (!is_table(jobs_.at(attempt.job).query)) {
-        window_.on_reply(attempt.sent, context_.now, queued() > 0, context_.policy.sa);
+    // A probe's latency says little about that of the queries that it is about.
+    const bool is_sample =
+        probe_ == attempt.job ? jobs_.size() == 1 : !is_table(jobs_.at(attempt.job).query);
+    if (is_sample) {
+        window_.on_reply(attempt.sent, context_.now, has_backlog, context_.policy.sa);
         rests_until_ = context_.now + context_.jitter(window_.rest(context_.policy.sa), 0.5, 1);
         stats_.latency.add(context_.now - attempt.sent);
     }
@@ -195,7 +223,7 @@ void SaScheduler::expire()
 
     if (probe_ || !wants_probe())
         return;
-    next_probe_ = Time::max();
+    next_probe_ = next_frequent_probe_ = Time::max();
     if (health_ == SaHealth::down && context_.now >= probe_until_)
         health_ = SaHealth::unknown;
     else
@@ -236,6 +264,7 @@ void SaScheduler::on_timeout(sa::Tid tid, Attempt attempt)
     } else if (is_last) {
         finish(attempt, Cause::sa_timeout);
     } else {
+        superseded_.emplace(tid, attempt);
         retry(attempt.job, job);
     }
 }
@@ -250,9 +279,9 @@ void SaScheduler::on_silence(const Attempt& attempt)
     }
     health_ = SaHealth::down;
     // An SA that seems dead may be overloaded, and 10,000 nodes' probes are a load of their own.
-    const unsigned doublings = std::min(failed_probes_, 2U) + failed_probes_ / probes_per_doubling;
-    next_probe_ = context_.back_off(first_probe_interval, doublings, most_probe_doublings);
-    ++failed_probes_;
+    next_frequent_probe_ = context_.back_off(first_probe_interval, failed_probes_, 2);
+    const unsigned thinnings = std::min(failed_probes_++ / probes_per_thinning, most_thinnings);
+    next_probe_ = context_.now + (next_frequent_probe_ - context_.now) * (1 << thinnings);
     for (auto& waiting : queues_)
         while (!waiting.empty())
             finish({.job = waiting.pop(), .sent = context_.now}, Cause::sa_down);
@@ -321,7 +350,9 @@ void SaScheduler::send(JobId id, Epoch epoch)
     const Duration timeout = context_.jitter(policy.timeout * factor, 0.85, 1);
     Time overdue = Time::max();
     Duration listening = timeout;
-    if (probe_ != id && !is_table(job.query)) {
+    // A path's last attempt gets the whole timeout.
+    const bool is_patient = is_single_path(job.query) && job.timeouts >= policy.retries;
+    if (probe_ != id && !is_table(job.query) && !is_patient) {
         const Duration patience = std::max(2 * window_.latency(now), least_patience);
         overdue = now + std::min(patience * (1 << std::min(job.timeouts, 8U)),
                                  std::max(timeout / 2, 2 * window_.latency(now)));

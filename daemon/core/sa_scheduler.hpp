@@ -45,6 +45,8 @@ public:
     void start_afresh();
     // An SA that is down is probed until then. After that its health is unknown.
     void keep_probing(Time until) { probe_until_ = std::max(probe_until_, until); }
+    // Somebody needs to know whether an SA that is down is back, so its probes must not thin out.
+    void probe_often();
     // Single path queries wait until then, because a table may answer them.
     void hold_paths(Time until) { held_until_ = until; }
 
@@ -58,6 +60,10 @@ public:
     [[nodiscard]] std::optional<Duration> latency() const { return window_.smoothed_latency(); }
     [[nodiscard]] const SaWindow& pace() const { return window_; }
     [[nodiscard]] bool is_in_flight(JobId id) const { return !jobs_.at(id).place; }
+    [[nodiscard]] bool awaits(sa::Tid tid) const
+    {
+        return attempts_.contains(tid) || superseded_.contains(tid);
+    }
     // The soonest that a path query can be answered, if so many waiting ones go before it.
     [[nodiscard]] Time earliest_answer(size_t ahead) const;
     // Whether there is a sign that a path query made now would take longer than this.
@@ -107,6 +113,8 @@ private:
     [[nodiscard]] bool wants_probe() const;
     void send(JobId id, Epoch epoch);
     SaResult& finish(const Attempt& attempt, Cause cause);
+    Attempt take_attempt(sa::Tid tid);
+    Job remove_job(JobId id);
     void retry(JobId id, Job& job);
     void on_busy(const Attempt& attempt);
     void on_timeout(sa::Tid tid, Attempt attempt);
@@ -120,6 +128,9 @@ private:
     std::map<JobId, Job> jobs_;
     std::array<FairQueue<JobId>, 4> queues_;
     std::map<sa::Tid, Attempt> attempts_;
+    // Taken for lost. A reply still counts: OpenSM answers a probe even while paths wait for a
+    // lock.
+    std::map<sa::Tid, Attempt> superseded_;
     std::vector<SaResult> results_;
     uint64_t last_job_ = 0;
     uint32_t last_tid_ = 0;
@@ -136,6 +147,7 @@ private:
     Time started_afresh_ = Time::min();
     std::optional<JobId> probe_;
     Time next_probe_ = Time::max();
+    Time next_frequent_probe_ = Time::max();
     Time probe_until_ = Time::min();
     unsigned failed_probes_ = 0;
 };

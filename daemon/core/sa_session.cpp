@@ -135,10 +135,12 @@ void SaSession::resume()
 {
     supports_qos_.reset(); // as a rule, the reply that has ended the outage tells us again
     const Time due = context_.now + context_.jitter(restart_spread, 0, 1);
-    for (Chore& chore : chores_)
+    for (Chore& chore : chores_) {
+        chore.rests_until = Time::min();
         if (chore.due != Time::max() ||
             (chore.done && std::holds_alternative<sa::Subscribe>(chore.query)))
             repeat(chore, due);
+    }
 }
 
 void SaSession::renew_class_port_info()

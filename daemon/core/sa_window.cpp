@@ -36,10 +36,28 @@ Duration SaWindow::latency(Time now) const
 
 Duration SaWindow::time_to_answer(size_t ahead, Time now, const SaPolicy& policy) const
 {
-    const size_t at_once =
-        !is_backing_off_ ? policy.max_window : std::max(size(policy), size_for_last_);
-    const auto earlier_rounds = static_cast<int64_t>(ahead / at_once);
-    return latency(now) + earlier_rounds * (latency(now) + rest(policy) / 2);
+    const double factor = may_grow_fast() ? std::min(headroom(policy), most_growth) : 1;
+    const bool sees_queue = latency_when_shrunk_.has_value();
+    size_t at_once = std::max(size(policy), size_for_last_);
+    size_t earlier_rounds = 0;
+    for (; !sees_queue && at_once < policy.max_window && ahead >= at_once; ++earlier_rounds) {
+        ahead -= at_once;
+        const auto grown = static_cast<size_t>(static_cast<double>(at_once) * factor);
+        at_once = std::min<size_t>(std::max(grown, at_once + 1), policy.max_window);
+    }
+    earlier_rounds += ahead / at_once;
+    return latency(now) + static_cast<int64_t>(earlier_rounds) * (latency(now) + rest(policy) / 2);
+}
+
+bool SaWindow::may_grow_fast() const
+{
+    return !is_backing_off_ && last_ >= prompt_latency;
+}
+
+// By what factor the latency could rise before queries time out.
+double SaWindow::headroom(const SaPolicy& policy) const
+{
+    return policy.timeout * 1.0 / last_;
 }
 
 void SaWindow::open()
@@ -54,7 +72,7 @@ void SaWindow::open()
 void SaWindow::on_idle_end(Time now)
 {
     if (last_reply_ < now - window_memory)
-        size_ = initial;
+        size_ = size_for_last_ = initial;
     base_ = Duration::max();
     open();
 }
@@ -96,12 +114,11 @@ void SaWindow::on_reply(Time sent, Time now, bool has_backlog, const SaPolicy& p
 void SaWindow::grow(Time sent, Time now, const SaPolicy& policy)
 {
     double factor = 1;
-    if (!is_backing_off_ && last_ >= prompt_latency) {
-        const double headroom = policy.timeout * 1.0 / last_;
+    if (may_grow_fast()) {
         if (!latency_when_grown_)
-            factor = std::min(headroom / 2, 2.0);
-        else if (sent >= grown_at_ && std::chrono::abs(last_ - *latency_when_grown_) < last_ / 8)
-            factor = std::min(headroom, most_growth);
+            factor = std::min(headroom(policy) / 2, 2.0);
+        else if (sent >= grown_at_ && std::chrono::abs(last_ - *latency_when_grown_) < last_ / 16)
+            factor = std::min(headroom(policy), most_growth);
     }
     if (factor > 1) {
         latency_when_grown_ = last_;

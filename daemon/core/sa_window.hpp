@@ -43,6 +43,8 @@ public:
 
 private:
     void measure(Time sent, Time now);
+    [[nodiscard]] bool may_grow_fast() const;
+    [[nodiscard]] double headroom(const SaPolicy& policy) const;
     void grow(Time sent, Time now, const SaPolicy& policy);
     void on_queue(Time sent, Time now, const SaPolicy& policy);
     void open();

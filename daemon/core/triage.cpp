@@ -13,12 +13,12 @@ bool is_for_kernel(const Request& request, const Demand& demand)
 
 } // namespace
 
-// By itself the kernel would have its answer after one round trip. It waits for its turn only if
-// that spares an SA which has a queue.
+// By itself the kernel would have its answer after one round trip. It waits more than one other
+// round only if that spares an SA which has a queue.
 Time Triage::kernel_limit(const SaWindow& pace, Time since, Time now)
 {
     const Time deadline = since + kernel_timeout;
-    return pace.is_backing_off() ? deadline : std::min(deadline, now + pace.latency(now) * 3 / 2);
+    return pace.is_backing_off() ? deadline : std::min(deadline, now + pace.latency(now) * 5 / 2);
 }
 
 void Triage::add(const Request& request, const Demand& demand, const PathWait& wait, Time deadline)

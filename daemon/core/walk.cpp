@@ -288,6 +288,10 @@ Cause Walk::find_path(const Start& start, bool is_own_address)
     }
 
     const Found<Path> found = port.paths().find(query, demand_);
+    // Whoever is refused and then asks the SA itself loses nothing if we learn late that it is
+    // back.
+    if (found.cause != Cause::sa_down || request_.caller == Caller::acm)
+        port.scheduler().probe_often();
     note("path", found.cause, [&]() -> std::string {
         if (found.cause == Cause::pending)
             return fmt::format("{}; asking the SA at LID {}",

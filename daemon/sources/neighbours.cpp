@@ -39,13 +39,17 @@ void Neighbours::watch_for_upset(const Key& key, const route::Neighbour& neighbo
 {
     const auto old = entries_.find(key);
     if (neighbour.state == State::failed) {
+        if (failed_.size() >= limits::addresses)
+            failed_.erase(failed_.begin());
         std::optional<Gid>& last = failed_[key];
         if (old != entries_.end())
             last = old->second.gid;
         resolver_.on_neighbour_upset(key.first, key.second,
                                      last ? std::vector{*last} : std::vector<Gid>{});
     } else if (neighbour.state == State::removed) {
-        failed_.erase(key);
+        // The kernel removes a failed entry long before a peer has rebooted.
+        if (const auto failed = failed_.find(key); failed != failed_.end() && !failed->second)
+            failed_.erase(failed);
     } else if (neighbour.has_gid()) {
         if (failed_.erase(key) > 0)
             resolver_.on_neighbour_upset(key.first, key.second, {neighbour.gid});

@@ -4,6 +4,7 @@
 import re
 
 from guest.rig import DEFAULT, SECOND, ask, counters, start_ibacm, start_ibresolved, wait_until
+from guest.rig.ibresolved import wait_for_status
 
 MULTICAST_ONLY = "addresses: {neighbours: false, system_resolver: false, failure_age: 1s}\n"
 FAR_STORAGE = ["far-storage", SECOND.peer.ipv4, SECOND.peer.ipv6]
@@ -19,6 +20,8 @@ def wait_for_groups(fabric, count):
         return all(members.count(port.gid) >= count for port in fabric.ports)
 
     wait_until(joined, "the multicast groups")
+    # The SA still has the memberships of earlier daemons.
+    wait_for_status(fabric.guest, r"softib0:1: active(\n .*)*\n +multicast +ff15")
 
 
 def test_we_resolve_ibacms_names_and_addresses_in_both_partitions(fabric):

@@ -91,6 +91,12 @@ def test_a_neighbour_that_fails_or_changes_casts_doubt_on_its_ports_paths(fabric
     wait_until(lambda: "FAILED" in neighbour(guest, service), "the kernel to give up")
     assert [queries_for_a_lookup(), queries_for_a_lookup()] == [1, 0]
 
+    # It comes back after the kernel has forgotten it.
+    guest.run(f"ip neighbour delete {service} dev ib0")
+    queries_for_a_lookup()
+    guest.run(f"ip neighbour add {service} lladdr {old} nud stale dev ib0")
+    assert [queries_for_a_lookup(), queries_for_a_lookup()] == [1, 0]
+
 
 def test_names_go_through_the_system_resolver(fabric):
     guest = fabric.guest

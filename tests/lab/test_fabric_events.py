@@ -117,7 +117,7 @@ def extra_mads(new_lab):
     def compare(event, booted=True):
         bare, ours = (toll(event, with_daemons, booted) for with_daemons in (False, True))
         print(f"MADs: {bare.mads} with no daemon, {ours.mads} with daemons")
-        assert set(ours.errors) <= set(bare.errors)
+        assert not ours.errors - bare.errors
         return ours.mads - bare.mads
 
     return compare
@@ -204,11 +204,16 @@ def test_a_filtering_sa(extra_mads):
         lab = cluster.lab
         with lab.sa.filtering():
             cluster.launch(40)
-            for daemon in cluster.daemons.values():
-                daemon.wait_for_log("ignores bulk")
-            size_queries = lab.sa.count(attribute=Attribute.LINK_RECORD)
+            # One that has lost a path query meanwhile, on a busy machine, will try again.
+            daemons = cluster.daemons.values()
+            wait_until(
+                lambda: sum("ignores bulk" in d.log for d in daemons) >= 0.9 * len(daemons),
+                "the daemons to give up bulk queries",
+            )
+            learned = [daemon.node for daemon in daemons if "ignores bulk" in daemon.log]
             cluster.launch(40, skip=40)
-            assert lab.sa.count(attribute=Attribute.LINK_RECORD) == size_queries
+            for node in learned:
+                assert lab.sa.count(node, attribute=Attribute.LINK_RECORD) == 3
 
     # Three size queries, and a probe for each to see that the SA is alive.
     assert extra_mads(event) <= (6 + 2 * SLACK) * NODES

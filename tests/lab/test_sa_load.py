@@ -209,7 +209,7 @@ def test_an_sa_that_ignores_bulk_queries_is_asked_no_more_until_it_changes(new_l
 def test_a_constant_delay_opens_the_window(new_lab):
     lab = new_lab(128)
     client = lab.daemon(config=PATIENT | {"sa": {"timeout": "30s", "bulk": False}}).connect()
-    with lab.sa.delay(0.8):
+    with lab.sa.delay(2):  # so long that a busy machine does not make it vary
         assert all(reply.path for reply in client.pipeline(request(n.ip) for n in lab.nodes[2:]))
     assert lab.sa.most_outstanding(2) > 32
 
@@ -245,7 +245,7 @@ def test_many_daemons_on_one_sm(new_lab):
         expected = {path.dgid: path for path in lab.paths(daemon.node)}
         found = {reply.tid: reply.path for reply in (client.receive() for _ in lab.nodes)}
         assert found == {node.number: expected[node.gid] for node in lab.nodes}
-    assert lab.sa.count(method=Method.GET_TABLE) <= len(daemons)
+    assert lab.sa.path_queries() < len(daemons) * len(lab.nodes) * 0.75
 
     lab.unlink(40)
     for client in clients[:-1]:

@@ -122,6 +122,18 @@ TEST_CASE("with the SA down, requests fail at once and spaced probes find its re
     CHECK(world.queries<sa::Join>() == 0);
 }
 
+TEST_CASE("however long the outage, a client that needs us finds its end in seconds")
+{
+    World world;
+    world.resolve(path_to(5));
+    lose_sa(world);
+    world.run_for(12min);
+    world.fate = always({});
+    world.resolve(path_to(6));
+    world.run_for(8s);
+    CHECK(world.resolve(path_to(6)));
+}
+
 TEST_CASE("probes thin out in a long outage, and end when nothing depends on them")
 {
     World world;

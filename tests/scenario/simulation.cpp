@@ -262,11 +262,13 @@ private:
             const sa::Reply reply = is_rough && one_in(6) ? sa::Reply{send.tid, sa::Status::busy}
                                                           : world_.subnet.answer(send);
             const auto deliver = [=, this, version = oracle_.version()] {
-                // It may have given the query up by now.
-                const size_t in_flight = world_.port().scheduler().in_flight();
+                // The kernel passes on a reply only while it waits for one.
+                if (world_.now() >= sent + send.timeout)
+                    return;
+                const bool is_awaited = world_.port().scheduler().awaits(send.tid);
                 const bool had_outage = world_.port().has_outage();
                 world_.core.on_sa_reply(our_port, reply);
-                if (world_.port().scheduler().in_flight() == in_flight)
+                if (!is_awaited)
                     return;
                 last_heard_ = std::max(last_heard_, sent);
                 tell_oracle(send.query, reply, version);

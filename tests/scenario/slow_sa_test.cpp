@@ -137,7 +137,34 @@ TEST_CASE("a query that is only queued is not sent twice, and a lost one is soon
     CHECK(world.queries() == (is_lost ? 2 : 1));
 }
 
-TEST_CASE("nor is one that outlasts sa.timeout in the queue of an SA that is heard from")
+TEST_CASE("a late reply counts although a probe has overtaken it")
+{
+    World world;
+    world.fate = [](const SaSend& send) {
+        return std::holds_alternative<sa::GetPath>(send.query) ? Fate{.delay = 1s} : Fate{};
+    };
+    CHECK(time_in_turn(world, 1, 12) == 12s);
+    CHECK(world.queries() <= 12 + world.core.policy().sa.retries);
+}
+
+TEST_CASE("lookups in turn do not open the window")
+{
+    World world;
+    world.fate = queueing(world, 20ms);
+    time_in_turn(world, 1, 12);
+    CHECK(world.port().scheduler().window() == SaWindow::initial);
+}
+
+TEST_CASE("one BUSY gets no request refused that a growing window will serve")
+{
+    World world(Subnet(400), without_bulk());
+    world.fate = [first = true](const SaSend&) mutable {
+        return Fate{.delay = 120ms, .busy = std::exchange(first, false)};
+    };
+    CHECK(burst(world, 300) == 300);
+}
+
+TEST_CASE("a query that outlasts sa.timeout in the queue of a live SA is not sent again")
 {
     World world;
     world.fate = queueing(world, 900ms);

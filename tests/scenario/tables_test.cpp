@@ -117,6 +117,18 @@ TEST_CASE("bulk queries that a live SA ignores stall no lookup, and stop until t
     CHECK(world.queries<sa::GetPathTable>() == 1);
 }
 
+TEST_CASE("one lost table does not end bulk queries")
+{
+    World world(Subnet(700));
+    world.fate = losing<sa::GetPathTable>();
+    burst(world, 300);
+    world.run_for(30s);
+    world.fate = always({});
+    CHECK(burst(world, 699) == 699);
+    CHECK(world.queries<sa::GetPathTable>() == 2);
+    CHECK_FALSE(world.port().paths().bulk().is_ignored());
+}
+
 TEST_CASE("a burst is not held for a size query that gets no reply")
 {
     World world(Subnet(700));

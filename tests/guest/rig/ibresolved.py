@@ -25,10 +25,14 @@ def start_ibresolved(node: Node, yaml: str = "", without: Sequence[str] = ()) ->
     return job
 
 
+def wait_for_status(node: Node, pattern: str) -> None:
+    status = [BUILD / "client/cli/resolve-cli", "status"]
+    wait_until(lambda: re.search(pattern, node.run(status).stdout), f"{pattern} in the status")
+
+
 def wait_for_notices(node: Node) -> None:
     """Until it is subscribed, and so has dropped what it learned before."""
-    status = [BUILD / "client/cli/resolve-cli", "status"]
-    wait_until(lambda: re.search(r"notices +subscribed", node.run(status).stdout), "subscriptions")
+    wait_for_status(node, "notices +subscribed")
 
 
 def first_answer(node: Node, host: str, *options: object) -> Lookup:
