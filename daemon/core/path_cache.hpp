@@ -24,7 +24,7 @@ public:
     // Whether nothing has happened since that epoch that could touch the destination. A zero GUID
     // stands for a destination that could be any port.
     [[nodiscard]] bool is_current(Epoch epoch, Guid destination) const;
-    // Call when no query is in flight, since only those need the list of changes.
+    // Call when no reply is awaited, since only replies need the list of changes.
     void settle() { changed_.clear(); }
 
     // Weighs the SA's answer (nothing: no such path) against the cache, and adds to the doubts

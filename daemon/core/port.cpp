@@ -125,7 +125,7 @@ void Port::close_subscription_gap()
 
 void Port::dispatch()
 {
-    if (scheduler_.in_flight() == 0)
+    if (!scheduler_.awaits_any())
         paths_.cache().settle();
     if (!info_.active)
         return;

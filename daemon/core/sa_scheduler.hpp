@@ -64,6 +64,7 @@ public:
     {
         return attempts_.contains(tid) || superseded_.contains(tid);
     }
+    [[nodiscard]] bool awaits_any() const { return !attempts_.empty() || !superseded_.empty(); }
     // The soonest that a path query can be answered, if so many waiting ones go before it.
     [[nodiscard]] Time earliest_answer(size_t ahead) const;
     // Whether there is a sign that a path query made now would take longer than this.

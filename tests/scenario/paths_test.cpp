@@ -129,6 +129,23 @@ TEST_CASE("a reply from before an invalidation is not believed")
     CHECK(world.queries() == 2);
 }
 
+TEST_CASE("nor is the late reply to a query that was taken for lost")
+{
+    World world;
+    // The second copy gets BUSY, so nothing is in flight when the notice and the first reply come.
+    world.fate = [copy = 0](const SaSend& send) mutable {
+        copy += std::holds_alternative<sa::GetPath>(send.query) ? 1 : 0;
+        const bool is_first = copy == 1 && std::holds_alternative<sa::GetPath>(send.query);
+        return is_first ? Fate{.delay = 210ms} : Fate{.busy = copy == 2};
+    };
+    const auto ticket = world.ask(path_to(5));
+    world.run_for(205ms);
+    REQUIRE(world.port().scheduler().in_flight() == 0);
+    world.subnet.move(5);
+    world.notice(5);
+    CHECK(world.await(ticket).path.dlid == world.subnet.nodes[5].lid);
+}
+
 TEST_CASE("an overtaken reply does not bring the old LID back")
 {
     World world;
