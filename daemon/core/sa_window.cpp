@@ -11,7 +11,10 @@ using namespace std::chrono_literals;
 // With a latency under this, a small window already takes all that the SA can give.
 constexpr Duration prompt_latency = 5ms;
 constexpr double most_growth = 8;
-constexpr int rest_factor = 4;
+
+// Rests start short, or a few nodes that all rest at once would leave the SA idle.
+constexpr double least_rest_factor = 0.25;
+constexpr double most_rest_factor = 4;
 
 constexpr Duration window_memory = 1s;
 constexpr Duration latency_memory = 10s;
@@ -26,7 +29,8 @@ unsigned SaWindow::size(const SaPolicy& policy) const
 
 Duration SaWindow::rest(const SaPolicy& policy) const
 {
-    return std::min(rest_factor * standing_delay_, policy.timeout);
+    return std::min(std::chrono::duration_cast<Duration>(rest_factor_ * standing_delay_),
+                    policy.timeout);
 }
 
 Duration SaWindow::latency(Time now) const
@@ -64,6 +68,7 @@ void SaWindow::open()
 {
     size_ = std::max<double>(size_, initial);
     is_backing_off_ = false;
+    rest_factor_ = 0;
     latency_when_grown_.reset();
     latency_when_shrunk_.reset();
     standing_delay_ = {};
@@ -148,8 +153,12 @@ void SaWindow::on_queue(Time sent, Time now, const SaPolicy& policy)
     standing_delay_ = {};
     if (before && !is_steady) {
         base_ = fastest_;
-        if (size(policy) <= minimum && last_ - base_ >= overload_delay)
+        if (size(policy) <= minimum && last_ - base_ >= overload_delay) {
             standing_delay_ = last_ - base_;
+            rest_factor_ = std::clamp(2 * rest_factor_, least_rest_factor, most_rest_factor);
+        } else {
+            rest_factor_ /= 2;
+        }
     }
     shrink(sent, now, policy);
 }

@@ -61,6 +61,7 @@ private:
     unsigned steady_rounds_ = 0;
     unsigned size_before_steady_ = initial;
     Duration standing_delay_{};
+    double rest_factor_ = 0;
 
     Duration last_{};
     unsigned size_for_last_ = initial; // what the window was when that query was sent
