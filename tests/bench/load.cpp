@@ -202,7 +202,8 @@ Tally clients(const Job& job)
     };
     for (size_t i = 0; i < total; ++i)
         ask_next(i);
-    for (std::vector<epoll_event> events(256); waiting > 0;) {
+    std::vector<epoll_event> events(256);
+    while (waiting > 0) {
         const int count = check(epoll_wait(epoll, events.data(), static_cast<int>(events.size()),
                                            patience_seconds * 1000),
                                 "epoll_wait");
