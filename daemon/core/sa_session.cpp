@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 constexpr Duration restart_spread = 1s;
 constexpr Duration first_chore_retry = 1s;
 constexpr unsigned most_chore_doublings = 9;
-constexpr unsigned most_chore_failures = 10; // about a quarter of an hour
+constexpr unsigned most_chore_failures = 10; // about ten minutes
 
 // For each new member, OpenSM routes the whole group again and answers no query meanwhile. Joins
 // that arrive together share that work, so nodes that start one by one join on the same beat.
