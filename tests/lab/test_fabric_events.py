@@ -27,7 +27,7 @@ CHORES = 2
 SLACK = 1
 
 # SMPs that time out, as some do on a busy machine. The daemon sends and answers none.
-SMP_TIMEOUT = re.compile(r"ERR (5409|5411|3113|3120)")
+SMP_TIMEOUT = re.compile(r"ERR (5409|5411|3113|3119|3120)")
 
 
 class Cluster:

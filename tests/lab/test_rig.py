@@ -76,6 +76,15 @@ def test_unanswered_send_comes_back(lab):
     assert lab.sa.path_queries(2) == 3
 
 
+def test_freezing_opensm_leaves_no_error_in_its_log(lab):
+    before = len(lab.opensm.log)
+    for _ in range(3000):  # a signal to the whole process hits the wrong thread now and then
+        with lab.opensm.frozen():
+            pass
+    lab.opensm.sweep()
+    assert "ERR 5404" not in lab.opensm.log[before:]
+
+
 def test_replies_need_a_waiting_request(lab):
     node = lab.node(2)
     with node.sa_client() as client:

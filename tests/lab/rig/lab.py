@@ -254,7 +254,7 @@ class Lab:
             raise ValueError("call start_standby first")
         self.opensm.kill()
         self.opensm, self.standby = self.standby, None
-        self.opensm.wait_for_sweep()
+        self.opensm.wait_for_takeover()
 
     def _start_opensm(self, node: NodeRef, priority: int) -> OpenSm:
         options: dict[str, object] = {"sm_priority": priority, **self._opensm_options}

@@ -7,6 +7,7 @@ from typing import Callable, Container, Mapping, Optional, Sequence
 
 from .node import Node
 from .processes import Service
+from .waiting import PATIENCE
 
 SWEEP_STARTS = "INITIATING HEAVY SWEEP"
 SWEEP_ENDS = "SUBNET UP"
@@ -18,6 +19,9 @@ TIMEOUTS: dict[str, object] = {
     "polling_retry_number": 3,
 }
 OWN_TIMEOUTS: dict[str, object] = dict.fromkeys(TIMEOUTS)  # as options: OpenSM's defaults
+
+# By those defaults a standby polls every 10 s, and gives up 10 s after the fifth poll that fails.
+LONGEST_TAKEOVER = 60.0
 
 OPTIONS: dict[str, object] = {
     "sweep_interval": 0,  # an idle lab is idle; changes ask for their own sweeps
@@ -62,6 +66,11 @@ class OpenSm(Service):
             return bool(started) and SWEEP_ENDS in since_start
 
         self.wait_until(swept, f"OpenSM on {self.node} to finish a sweep")
+
+    def wait_for_takeover(self) -> None:
+        """Wait until this standby has become the master, and has swept the fabric."""
+        self.wait_for_log("Entering MASTER state", LONGEST_TAKEOVER + PATIENCE)
+        self.wait_for_sweep()
 
     def sweep(self) -> None:
         """Have it reread its files and sweep the fabric, and wait until it has."""

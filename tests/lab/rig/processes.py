@@ -2,6 +2,7 @@
 """A lab's scratch folder and processes, none of which outlive it."""
 
 import contextlib
+import ctypes
 import itertools
 import os
 import shutil
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any, Callable, Iterator, Mapping, Optional, Sequence, TypeVar, Union
 
 from .paths import SEARCH_PATH
-from .waiting import wait_until
+from .waiting import PATIENCE, wait_until
 
 T = TypeVar("T")
 Command = Sequence[Union[str, int, Path]]
@@ -101,7 +102,9 @@ class Service:
         """What it has written since it last started."""
         return self.log_file.read_bytes()[self._log_start :].decode(errors="replace")
 
-    def wait_until(self, condition: Callable[[], Optional[T]], what: str) -> T:
+    def wait_until(
+        self, condition: Callable[[], Optional[T]], what: str, timeout: float = PATIENCE
+    ) -> T:
         """Like wait_until, but gives up at once, showing the log, if the program ends."""
 
         def check() -> Optional[T]:
@@ -114,10 +117,10 @@ class Service:
                 )
             return result
 
-        return wait_until(check, what)
+        return wait_until(check, what, timeout)
 
-    def wait_for_log(self, text: str) -> None:
-        self.wait_until(lambda: text in self.log, f"{text!r} in {self.log_file.name}")
+    def wait_for_log(self, text: str, timeout: float = PATIENCE) -> None:
+        self.wait_until(lambda: text in self.log, f"{text!r} in {self.log_file.name}", timeout)
 
     def signal(self, number: int) -> None:
         self.process.send_signal(number)
@@ -140,8 +143,13 @@ class Service:
         os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def thaw(self) -> None:
+        """Send SIGCONT to its main thread.
+
+        OpenSM catches that signal, and logs an error if it interrupts the thread that reads MADs.
+        """
         self._frozen = False
-        self.signal(signal.SIGCONT)
+        if self.running:
+            ctypes.CDLL(None).tgkill(self.pid, self.pid, signal.SIGCONT)
 
     @contextlib.contextmanager
     def frozen(self) -> Iterator[None]:
