@@ -33,6 +33,7 @@ rdma_headers = ibverbs.partial_dependency(compile_args: true, includes: true)
 # Each folder exports its own headers alone, so an include against the order below fails to build.
 subdir('proto')
 subdir('config')
+subdir('node')
 subdir('client')
 
 subdir('daemon')

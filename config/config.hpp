@@ -3,6 +3,7 @@
 #pragma once
 
 #include "log_level.hpp"
+#include "port_patterns.hpp"
 #include "site.hpp"
 
 #include <stdexcept>
@@ -28,6 +29,7 @@ struct Server {
 struct Config {
     Server server;
     Policy policy;
+    PortPatterns excluded_ports;
     std::vector<EndpointSetting> endpoints;
     std::string hosts_file;
     std::string route_file;

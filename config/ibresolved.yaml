@@ -37,6 +37,9 @@
 #librdmacm.route_wait: 20ms
 #librdmacm.addrinfo_wait: 500ms
 
+# Devices or ports to leave alone, as shell patterns. For example: [mlx5_2, "mlx4_*:2"]
+#ports.exclude: []
+
 # Names and IP addresses for this node's ports, in place of those in ibacm_addr.cfg. For example:
 #
 #   endpoints:

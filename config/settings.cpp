@@ -11,6 +11,8 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <iterator>
+#include <sstream>
 
 namespace ibr::config {
 namespace {
@@ -195,6 +197,39 @@ struct SocketFolder : File {
     }
 };
 
+// Words with spaces or commas between them. The YAML reader makes the same of a list.
+struct Patterns {
+    static constexpr size_t max_count = 256;
+
+    static std::string allowed()
+    {
+        return fmt::format("up to {} patterns for devices or ports, such as [mlx5_2, \"mlx4_*:2\"]",
+                           max_count);
+    }
+    static std::string format(const PortPatterns& value)
+    {
+        return fmt::format("{}", fmt::join(value.patterns, ", "));
+    }
+
+    static std::optional<PortPatterns> parse(Text text, Text /*file*/)
+    {
+        std::string spaced(text);
+        std::replace(spaced.begin(), spaced.end(), ',', ' ');
+        std::istringstream words(spaced);
+        PortPatterns value{{std::istream_iterator<std::string>(words), {}}};
+        const auto is_plausible = [](const std::string& pattern) {
+            return std::ranges::all_of(pattern, [](char c) { return c > ' ' && c < 0x7f; }) &&
+                   std::ranges::count(pattern, '[') == std::ranges::count(pattern, ']') &&
+                   pattern.find('/') == std::string::npos && pattern.front() != ':' &&
+                   pattern.back() != ':';
+        };
+        return value.patterns.size() <= max_count &&
+                       std::ranges::all_of(value.patterns, is_plausible)
+                   ? std::optional(std::move(value))
+                   : std::nullopt;
+    }
+};
+
 template <typename Field, typename Kind>
 Setting setting(Text key, Field field, const Kind& kind)
 {
@@ -205,7 +240,7 @@ Setting setting(Text key, Field field, const Kind& kind)
         return value.has_value();
     };
     const auto format = [=](const Config& config) { return kind.format(field(config)); };
-    return {key, kind.allowed(), parse, format};
+    return {key, kind.allowed(), parse, format, std::is_same_v<Kind, Patterns>};
 }
 
 // A pointer to a member cannot reach into nested structures.
@@ -236,6 +271,8 @@ std::vector<Setting> make_settings()
         setting("librdmacm.strict", FIELD(policy.librdmacm.strict), Boolean{}),
         setting("librdmacm.route_wait", FIELD(policy.librdmacm.route_wait), Time{0s, 60s}),
         setting("librdmacm.addrinfo_wait", FIELD(policy.librdmacm.addrinfo_wait), Time{0s, 60s}),
+
+        setting("ports.exclude", FIELD(excluded_ports), Patterns{}),
 
         setting("addresses.hosts_file", FIELD(hosts_file), File{}),
         setting("addresses.max_age", FIELD(policy.addresses.max_age), max_age),

@@ -146,8 +146,17 @@ private:
             fail(file_, entry.line,
                  fmt::format("unknown key {}; {}", quote(entry.key), advice_for_key(entry.key)));
         check_unique(settings_seen_, entry);
-        if (entry.value.kind == Kind::list || entry.value.kind == Kind::map ||
-            !setting->parse(config_, entry.value.text, file_))
+        if (entry.value.kind == Kind::map ||
+            (entry.value.kind == Kind::list && !setting->takes_list))
+            reject(entry, setting->allowed);
+        std::string text = entry.value.text;
+        for (const Node& item : entry.value.children) {
+            if (item.kind == Kind::list || item.kind == Kind::map ||
+                !setting->parse(config_, item.text, file_))
+                reject({"an item of " + entry.key, item.line, item}, setting->allowed);
+            text += " " + item.text;
+        }
+        if (!setting->parse(config_, text, file_))
             reject(entry, setting->allowed);
     }
 

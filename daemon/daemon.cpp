@@ -34,7 +34,7 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
       has_stderr_(has_stderr), lock_(lock_folder(runtime_path(acm::private_dir))),
       service_manager_(loop_), signals_(loop_, [this](int signal) { on_signal(signal); }),
       background_(loop_), resolver_(config_.policy, routes_, loop_.now(), random_seed()),
-      core_timer_(loop_, [] {}), adapters_(loop_, resolver_),
+      core_timer_(loop_, [] {}), adapters_(loop_, background_, resolver_, config_.excluded_ports),
       ip_monitor_(loop_, resolver_, routes_), route_file_(background_, resolver_), desk_(resolver_),
       table_(loop_, resolver_, runtime_path(acm::table_file)),
       clients_(loop_, desk_, table_, inherited.busy_marks), drain_limit_(loop_, [] {}),
@@ -55,7 +55,7 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
     control_.emplace(loop_, runtime_path(acm::control_file),
                      control::Subject{resolver_, desk_, table_, clients_, kernel_,
                                       [this](Reloaded done) { reload(std::move(done)); },
-                                      config_.server.librdmacm});
+                                      [this] { return adapters_.skipped(); }, config_});
     const auto add_librdmacm = [this](Fd client) { clients_.add_librdmacm(std::move(client)); };
     accept_librdmacm_backlog(loop_, config_.server, inherited.activated, add_librdmacm);
     retire_unwanted_librdmacm_listeners(loop_, config_.server, inherited.librdmacm_listeners,
@@ -229,7 +229,7 @@ void Daemon::finish_reload(Settings settings, const std::vector<Reloaded>& waiti
                 "changes under 'server', other than max_clients and timeout, need a restart");
         resolver_.set_hosts(std::move(*settings.hosts));
         apply(start_logging(*settings.config, has_stderr_));
-        adapters_.rescan();
+        adapters_.reconfigure(config_.excluded_ports);
         table_.sync();
     }
 

@@ -72,6 +72,11 @@ Defaults are in parentheses.
 	The same for a request without a source, which comes from
 	*rdma_getaddrinfo*(3). Allowed: 0 to 60s.
 
+*ports.exclude* (none)
+	A list of shell patterns for devices or ports that the daemon must leave
+	alone, such as [mlx5_2, "mlx4\_\*:2"]. The kernel resolves their paths as it
+	does without the daemon.
+
 *addresses.hosts_file* (none)
 	A file of addresses and GIDs; see *HOSTS FILE*.
 

@@ -42,6 +42,9 @@ struct Gid {
 
     explicit operator bool() const { return *this != Gid{}; }
     [[nodiscard]] bool is_multicast() const { return prefix >> 56 == 0xff; }
+    // NVIDIA's routed fabrics keep the "floating LID" of a port's leaf switch in its prefix.
+    [[nodiscard]] uint16_t floating_lid() const { return static_cast<uint16_t>(prefix >> 16); }
+    [[nodiscard]] uint64_t subnet() const { return prefix & ~uint64_t{0xffff'0000}; }
     bool operator==(const Gid&) const = default;
     std::strong_ordering operator<=>(const Gid&) const = default;
 };
@@ -53,6 +56,7 @@ struct Pkey {
 
     // The partition's number: two P_Keys match without their membership bits.
     [[nodiscard]] constexpr uint16_t partition() const { return value & (full_member - 1); }
+    [[nodiscard]] constexpr bool is_full_member() const { return (value & full_member) != 0; }
     [[nodiscard]] constexpr Pkey as_full_member() const
     {
         return {static_cast<uint16_t>(value | full_member)};

@@ -7,6 +7,7 @@
 #include <libmnl/libmnl.h>
 
 #include <optional>
+#include <type_traits>
 
 namespace ibr::netlink {
 
@@ -36,12 +37,15 @@ std::optional<Header> family_header(const nlmsghdr& message)
     return read_wire<Header>(payload(message));
 }
 
+// For the families that have none.
+struct NoHeader {};
+
 // Calls visit(uint16_t type, ByteView value) for each attribute after the family header.
 template <typename Header, typename Visit>
 void for_each_attribute(const nlmsghdr& message, Visit visit)
 {
     const ByteView body = payload(message);
-    for (size_t at = MNL_ALIGN(sizeof(Header)); at < body.size();) {
+    for (size_t at = std::is_empty_v<Header> ? 0 : MNL_ALIGN(sizeof(Header)); at < body.size();) {
         const auto* attribute = reinterpret_cast<const nlattr*>(body.data() + at);
         if (!mnl_attr_ok(attribute, static_cast<int>(body.size() - at)))
             return;

@@ -104,6 +104,16 @@ uint32_t Path::usage_flags() const
                       : IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_OUTBOUND;
 }
 
+bool Path::is_routed() const
+{
+    if (hop_limit > 1 && (dgid.prefix != sgid.prefix || dgid.floating_lid() != 0))
+        return true;
+    const auto names_subnet = [](const Gid& gid) {
+        return gid.prefix != 0 && gid.prefix != Gid::link_local_prefix && !gid.is_multicast();
+    };
+    return names_subnet(dgid) && sgid && dgid.subnet() != sgid.subnet();
+}
+
 bool PathQuery::is_plain() const
 {
     const Lid only_destination = dgid ? Lid{} : dlid;

@@ -50,6 +50,10 @@ struct Path {
     // The IBV_PATH_FLAG bits that say what this path is good for.
     [[nodiscard]] uint32_t usage_flags() const;
 
+    // Whether it leaves the subnet or goes by floating LIDs. For such a path, another resolver may
+    // give the kernel more than this one record. Of a query, this is what its GIDs alone show.
+    [[nodiscard]] bool is_routed() const;
+
     bool operator==(const Path&) const = default;
     std::strong_ordering operator<=>(const Path&) const = default;
 };

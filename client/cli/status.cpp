@@ -129,6 +129,8 @@ void show_status(const Json& status)
                              ? fmt::format("{} answered, {} refused", text(kernel, "answered"),
                                            text(kernel, "refused"))
                              : "not served"});
+    if (kernel.value("left_to_others", 0) != 0)
+        table.add({"", text(kernel, "left_to_others") + " left to another resolver"});
     table.add(
         {"requests", fmt::format("{} in all, {} from the cache, {} stale; {} waiting",
                                  text(requests, "total"), text(requests, "cache_hits"),
@@ -155,6 +157,10 @@ void show_status(const Json& status)
     print(table.render());
     for (const Json& port : status.at("ports"))
         show_port(port);
+    const Json skipped = status.value("skipped_ports", Json::array());
+    for (const Json& port : skipped)
+        print(fmt::format("\n{}: skipped ({})\n", styled(text(port, "name"), Style::bold),
+                          printable(text(port, port.at("error").is_null() ? "reason" : "error"))));
 }
 
 } // namespace

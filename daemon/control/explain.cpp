@@ -88,6 +88,7 @@ Diagnosis diagnose(Cause cause)
     case Cause::other_namespace:
     case Cause::sa_slow:
     case Cause::wait_limit:
+    case Cause::routed:
         break;
     }
     return {"no_path",

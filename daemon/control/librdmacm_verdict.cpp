@@ -17,7 +17,7 @@ std::optional<LibrdmacmVerdict> judge_for_librdmacm(const Subject& subject, Clie
 {
     const Resolver& resolver = subject.resolver;
     const LibrdmacmPolicy& policy = resolver.policy().librdmacm;
-    if (!subject.serves_librdmacm)
+    if (!subject.config.server.librdmacm)
         return LibrdmacmVerdict{"hidden", "Stock librdmacm does not see the daemon and asks the "
                                           "kernel, because server.librdmacm is false."};
     if (policy.strict) {
@@ -31,6 +31,10 @@ std::optional<LibrdmacmVerdict> judge_for_librdmacm(const Subject& subject, Clie
             return left_to_kernel(outcome.omission,
                                   "the path may depend on the service ID and the "
                                   "type of service, which librdmacm does not send");
+        if (outcome.omission == Cause::routed)
+            return left_to_kernel(outcome.omission,
+                                  "the path goes through a router, and the kernel "
+                                  "may get more than one record for it");
         if (outcome.omission == Cause::qos_unknown)
             return left_to_kernel(outcome.omission, "the SA has not yet said whether QoS is on");
 

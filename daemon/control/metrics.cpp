@@ -163,6 +163,7 @@ std::string metrics(const Subject& subject, const Health& health)
     page.begin("kernel_requests_total", "The kernel's lookups, by result.");
     page.add(label("result", "answered"), kernel ? kernel->answered() : 0);
     page.add(label("result", "refused"), kernel ? kernel->refused() : 0);
+    page.add(label("result", "left_to_others"), kernel ? kernel->left_to_others() : 0);
 
     page.single("cache_paths_limit", "The most paths that a port caches.",
                 resolver.policy().paths.capacity);

@@ -127,6 +127,16 @@ Json port_json(const Resolver& resolver, const Port& port, SaHealth health)
     };
 }
 
+Json skipped_ports_json(const Subject& subject)
+{
+    Json list = Json::array();
+    for (const SkippedPort& port : subject.skipped_ports())
+        list.push_back({{"name", port.name},
+                        {"reason", port.reason_name()},
+                        {"error", port.is_fault() ? Json(port.error) : Json()}});
+    return list;
+}
+
 Json requests_json(const Resolver& resolver)
 {
     const Stats& stats = resolver.stats();
@@ -152,7 +162,7 @@ Json librdmacm_json(const Subject& subject)
     for (size_t i = 0; i < cause_count; ++i)
         if (const auto cause = static_cast<Cause>(i); is_left_to_kernel(cause))
             reasons[std::string(to_string(cause))] = resolver.stats().outcomes.at(i);
-    return {{"enabled", subject.serves_librdmacm},
+    return {{"enabled", subject.config.server.librdmacm},
             {"strict", resolver.policy().librdmacm.strict},
             {"left_to_kernel", reasons}};
 }
@@ -187,6 +197,7 @@ std::string status(const Subject& subject, const Command& command, const Health&
                               {"pid", getpid()},
                               {"uptime_seconds", seconds(resolver.now() - subject.started)},
                               {"ports", ports},
+                              {"skipped_ports", skipped_ports_json(subject)},
                               {"cache",
                                {{"paths", paths},
                                 {"paths_per_port_limit", resolver.policy().paths.capacity},
@@ -199,9 +210,11 @@ std::string status(const Subject& subject, const Command& command, const Health&
                                {{"connected", subject.clients.size()},
                                 {"refused", subject.clients.refused()}}},
                               {"kernel",
-                               {{"serving", kernel.has_value()},
+                               {{"enabled", subject.config.kernel},
+                                {"serving", kernel.has_value()},
                                 {"answered", kernel ? kernel->answered() : 0},
-                                {"refused", kernel ? kernel->refused() : 0}}},
+                                {"refused", kernel ? kernel->refused() : 0},
+                                {"left_to_others", kernel ? kernel->left_to_others() : 0}}},
                               {"librdmacm", librdmacm_json(subject)},
                               {"requests", requests_json(resolver)},
                           });

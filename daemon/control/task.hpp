@@ -18,7 +18,8 @@ struct Subject {
     const AcmClients& clients;
     const std::optional<KernelService>& kernel;
     std::function<void(Reloaded)> reload;
-    bool serves_librdmacm = true; // server.librdmacm
+    std::function<std::vector<SkippedPort>()> skipped_ports;
+    const config::Config& config;
     Time started = resolver.now();
 };
 

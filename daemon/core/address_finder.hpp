@@ -43,6 +43,11 @@ public:
     // Whether a peer has answered for the name, which was asked only after the resolver failed.
     // It ends when the answer is due for renewal, so that the resolver is asked first each time.
     bool is_peer_name(const AddressKey& key);
+    // Whether find() would fail at once, because a recent lookup has.
+    bool is_unknown(const AddressKey& key, const Demand& demand)
+    {
+        return cache_.failure(key, demand, context_.now) != Cause::none;
+    }
 
     // What we have on record, however old.
     [[nodiscard]] std::optional<Gid> known(const Endpoint& endpoint, const Address& address) const;

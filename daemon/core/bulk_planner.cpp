@@ -37,15 +37,16 @@ PathQuery kind_of(PathQuery query)
 }
 
 // OpenSM logs an error for each port that it leaves out of a table because of the SL, or because
-// the port shares only another partition with us. Every port is in the default partition.
+// the port shares only another partition with us than the one named. Every port is in the default
+// partition.
 bool has_clean_table(const PathQuery& query, const PortInfo& port)
 {
     const auto is_another_partition = [&](Pkey pkey) {
         return pkey && pkey.partition() != query.pkey.partition();
     };
     return query.dlid == Lid{} && query.dgid.prefix == port.gid().prefix && query.sl == 0 &&
-           query.pkey &&
-           (query.pkey == Pkey{0xffff} || std::ranges::none_of(port.pkeys, is_another_partition));
+           (!query.pkey || query.pkey == Pkey{0xffff} ||
+            std::ranges::none_of(port.pkeys, is_another_partition));
 }
 
 // Such a result says nothing about the query, nor about how fast the SA works.

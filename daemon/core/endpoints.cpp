@@ -66,21 +66,28 @@ void Endpoints::add_address(Endpoint& endpoint, const Address& address, Gid gid)
 
 void Endpoints::add_host_name(const std::string& host_name)
 {
-    const Endpoint* chosen = choose(0, [](const Endpoint&) { return true; });
-    if (!chosen)
+    const auto writable = [&](const Endpoint* endpoint) -> Endpoint& {
+        return endpoints_.at(static_cast<size_t>(endpoint - endpoints_.data()));
+    };
+    const Endpoint* first = choose(0, [](const Endpoint&) { return true; });
+    if (!first)
         return;
-    Endpoint& endpoint = endpoints_.at(static_cast<size_t>(chosen - endpoints_.data()));
     // An endpoint that the administrator has named answers to the host name too, but lists only
     // the names it was given, as it would under ibacm.
-    const bool is_named = std::any_of(endpoint.addresses.begin(), endpoint.addresses.end(),
-                                      [](const Address& address) { return address.is_name(); });
+    const bool is_named = std::ranges::any_of(first->addresses, &Address::is_name);
+    // A limited member can reach its like only in a partition where it is a full one.
+    const Endpoint* full = choose(0, [&](const Endpoint& other) {
+        return !is_named && other.id.port == first->id.port && other.pkey.is_full_member();
+    });
     for (const std::string& text : {host_name.substr(0, host_name.find('.')), host_name}) {
         const auto name = Address::name(text);
         if (!name || own_.contains(*name))
             continue;
-        add_address(endpoint, *name, endpoint.gid);
+        if (full)
+            add_address(writable(full), *name, full->gid);
+        add_address(writable(first), *name, first->gid);
         if (is_named)
-            endpoint.addresses.pop_back();
+            writable(first).addresses.pop_back();
     }
 }
 

@@ -5,7 +5,6 @@ core = declare_dependency(
     'address_finder.cpp',
     'bulk_planner.cpp',
     'endpoints.cpp',
-    'fabric.cpp',
     'name_finder.cpp',
     'path_cache.cpp',
     'path_finder.cpp',

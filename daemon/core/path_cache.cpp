@@ -52,7 +52,10 @@ bool PathCache::contradicts(const PathQuery& cached_query, const Path& cached,
     if (answer)
         return raw(answer->dlid) >> port_.lmc != raw(cached.dlid) >> port_.lmc ||
                (*answer != cached && are_interchangeable(cached_query, cached, query, *answer));
-    if (cached_query.pkey != query.pkey || cached_query.sgid != query.sgid)
+    // A query without a P_Key is about every partition, and its answer is in one of them.
+    const bool covers_partition =
+        !query.pkey || query.pkey == (cached_query.pkey ? cached_query.pkey : cached.pkey);
+    if (!covers_partition || cached_query.sgid != query.sgid)
         return false;
     return cached_query == query || query.is_plain() ||
            (has_same_policy(cached_query, query) && query.is_met_by(cached));

@@ -135,7 +135,7 @@ void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
     if (!is_current || !is_latest)
         return;
     if (path)
-        cache_.remember(query, *path, Origin::sa, result.asked);
+        remember(query, *path, result.asked);
     else
         cache_.fail(query, failure);
 }
@@ -170,10 +170,25 @@ void PathFinder::complete_table(const PathQuery& kind, const SaResult& result)
         const PathQuery query = query_for(*row);
         if (cache_.answers().size() < context_.policy.paths.capacity ||
             cache_.answers().contains(query) || cache_.lookup(query)) {
-            cache_.remember(query, *row, Origin::sa, result.asked);
+            remember(query, *row, result.asked);
             close_lookup(query);
         }
     }
+}
+
+// Where the SA has chosen the partition, its answer also serves the kernel, which always names one.
+// Only a QoS rule could tell the two questions apart.
+void PathFinder::remember(const PathQuery& query, const Path& path, Time asked)
+{
+    cache_.remember(query, path, Origin::sa, asked);
+    if (query.pkey || !query.is_plain() ||
+        port_.find_pkey(path.pkey.as_full_member()) != path.pkey ||
+        cache_.answers().size() >= context_.policy.paths.capacity ||
+        context_.now >= session_.ignores_qos_until())
+        return;
+    PathQuery in_partition = query;
+    in_partition.pkey = path.pkey;
+    cache_.offer(in_partition, path, Origin::sa, asked);
 }
 
 void PathFinder::act_on(const Doubts& doubts)

@@ -3,15 +3,16 @@
 
 #include "bulk_planner.hpp"
 #include "path_cache.hpp"
+#include "sa_session.hpp"
 
 namespace ibr {
 
 // Gives one port's paths: from the cache, or by one SA query for all who ask the same.
 class PathFinder {
 public:
-    PathFinder(Context& context, SaScheduler& scheduler, const PortInfo& port)
-        : context_(context), scheduler_(scheduler), port_(port), cache_(context, port),
-          bulk_(context, scheduler, port)
+    PathFinder(Context& context, SaScheduler& scheduler, SaSession& session, const PortInfo& port)
+        : context_(context), scheduler_(scheduler), session_(session), port_(port),
+          cache_(context, port), bulk_(context, scheduler, port)
     {
     }
 
@@ -36,11 +37,13 @@ private:
     void refresh(const PathQuery& query, const Demand& demand);
     void complete_single(const PathQuery& query, const SaResult& result);
     void complete_table(const PathQuery& kind, const SaResult& result);
+    void remember(const PathQuery& query, const Path& path, Time asked);
     void act_on(const Doubts& doubts);
     void close_lookup(const PathQuery& query);
 
     Context& context_;
     SaScheduler& scheduler_;
+    SaSession& session_;
     const PortInfo& port_;
     PathCache cache_;
     BulkPlanner bulk_;

@@ -7,7 +7,7 @@ namespace ibr {
 
 Port::Port(Context& context, PortId id, PortInfo info)
     : context_(context), id_(id), info_(std::move(info)), scheduler_(context, id),
-      session_(context, scheduler_, info_), paths_(context, scheduler_, info_),
+      session_(context, scheduler_, info_), paths_(context, scheduler_, session_, info_),
       opened_at_(context.now)
 {
     report_state();
@@ -26,24 +26,37 @@ void Port::report_state()
                         : "not active");
 }
 
-bool Port::update(PortInfo info, bool had_event)
+void Port::hold()
 {
-    if (info == info_ && !had_event)
+    if (!std::exchange(is_held_, true))
+        ++scheduler_.stats().invalidations;
+    start_afresh();
+}
+
+bool Port::update(PortInfo info)
+{
+    const bool was_held = std::exchange(is_held_, false);
+    if (info == info_)
         return false;
     const bool is_news =
         info.active != info_.active || (info.active && info.identity() != info_.identity());
     info_ = std::move(info);
     if (is_news)
         report_state();
+    if (!was_held)
+        ++scheduler_.stats().invalidations;
+    start_afresh();
+    return true;
+}
 
-    ++scheduler_.stats().invalidations;
+void Port::start_afresh()
+{
     if (const size_t dropped = paths_.forget_all(); dropped > 0)
         report(LogLevel::info, fmt::format("port event; dropped {} paths", dropped));
     scheduler_.start_afresh();
     paths_.bulk().start_afresh();
     sa_health_ = SaHealth::unknown;
     has_outage_ = false;
-    return true;
 }
 
 void Port::on_reply(sa::Reply reply)
@@ -127,7 +140,7 @@ void Port::dispatch()
 {
     if (!scheduler_.awaits_any())
         paths_.cache().settle();
-    if (!info_.active)
+    if (!info_.active || is_held_)
         return;
     session_.step();
     scheduler_.dispatch(paths_.cache().epoch());
@@ -135,7 +148,7 @@ void Port::dispatch()
 
 Time Port::next_deadline() const
 {
-    return std::min(scheduler_.next_deadline(), session_.next_deadline());
+    return is_held_ ? Time::max() : std::min(scheduler_.next_deadline(), session_.next_deadline());
 }
 
 PathQuery Port::normalise(PathQuery hint, Time& good_until)

@@ -17,9 +17,12 @@ public:
     Port& operator=(const Port&) = delete;
     ~Port() = default;
 
-    // Voids the paths if anything differs, or there was an event. Returns whether it did, in which
-    // case the session must be planned anew and restarted.
-    bool update(PortInfo info, bool had_event);
+    // After an event: voids the paths, and sends nothing until update() tells what the port is now.
+    // The session must then be restarted.
+    void hold();
+    // Voids the paths if anything differs. Returns whether it did, in which case the session must
+    // be planned anew and restarted.
+    bool update(PortInfo info);
     void on_reply(sa::Reply reply);
     void on_notices(const std::set<Guid>& ports);
 
@@ -37,6 +40,7 @@ public:
     [[nodiscard]] bool is_sa_slow(Duration wait) const;
     // From the moment that the SA is found to be down until it answers again.
     [[nodiscard]] bool has_outage() const { return has_outage_; }
+    [[nodiscard]] bool is_held() const { return is_held_; }
     [[nodiscard]] PathQuery plain_query(Gid destination, Pkey pkey) const;
 
     void seed(const RouteSeed& seed, Time written);
@@ -53,6 +57,7 @@ public:
     PathFinder& paths() { return paths_; }
 
 private:
+    void start_afresh();
     void collect();
     void follow_sa_health();
     void close_subscription_gap();
@@ -68,6 +73,7 @@ private:
     Time opened_at_;
     SaHealth sa_health_ = SaHealth::unknown;
     bool has_outage_ = false;
+    bool is_held_ = false;
 };
 
 using Ports = std::map<PortId, Port>;

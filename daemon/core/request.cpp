@@ -26,7 +26,8 @@ std::string_view to_string(Cause cause)
                                                                  "several_partitions",
                                                                  "other_namespace",
                                                                  "sa_slow",
-                                                                 "wait_limit"};
+                                                                 "wait_limit",
+                                                                 "routed"};
     return names.at(static_cast<size_t>(cause));
 }
 

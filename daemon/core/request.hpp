@@ -77,8 +77,9 @@ enum class Cause : uint8_t {
     other_namespace,
     sa_slow,
     wait_limit,
+    routed,
 };
-inline constexpr size_t cause_count = static_cast<size_t>(Cause::wait_limit) + 1;
+inline constexpr size_t cause_count = static_cast<size_t>(Cause::routed) + 1;
 
 constexpr bool is_left_to_kernel(Cause cause)
 {

@@ -110,7 +110,14 @@ void Resolver::rebuild_endpoints()
     }
 }
 
-void Resolver::update_port(PortId id, PortInfo info, bool had_event)
+void Resolver::on_port_event(PortId id)
+{
+    Port& port = ports_.at(id);
+    port.hold();
+    restart_port(port);
+}
+
+void Resolver::update_port(PortId id, PortInfo info)
 {
     const auto known = ports_.find(id);
     if (known == ports_.end()) {
@@ -119,11 +126,17 @@ void Resolver::update_port(PortId id, PortInfo info, bool had_event)
         return;
     }
     Port& port = known->second;
-    if (!port.update(std::move(info), had_event))
-        return;
+    if (port.is_held())
+        requests_.wake_all();
+    if (port.update(std::move(info)))
+        restart_port(port);
+}
+
+void Resolver::restart_port(Port& port)
+{
     // The cable may lead to another fabric now. The kernel sees to its own neighbours.
     addresses_.forget([&](const AddressKey& key, const Gid&, Origin origin) {
-        return key.endpoint.port == id && origin != Origin::neighbour;
+        return key.endpoint.port == port.id() && origin != Origin::neighbour;
     });
     rebuild_endpoints();
     port.session().restart();
@@ -136,6 +149,7 @@ void Resolver::remove_port(PortId id)
         return;
     context_.out.events.push_back({LogLevel::info, node.mapped().info().name(), "removed"});
     context_.out.memberships_changed = true;
+    requests_.wake_all();
     rebuild_endpoints();
 }
 

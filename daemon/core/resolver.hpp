@@ -40,8 +40,10 @@ public:
     void set_hosts(std::vector<Host> hosts) { addresses_.set_hosts(std::move(hosts)); }
     void seed_paths(const RouteSeed& seed, Duration age);
 
-    // News of the fabric. An event voids the port's paths even if it looks the same as before.
-    void update_port(PortId id, PortInfo info, bool had_event);
+    // News of the fabric. An event voids the port's paths, even if it turns out to look the same as
+    // before. Its requests then wait for the next update_port().
+    void on_port_event(PortId id);
+    void update_port(PortId id, PortInfo info);
     void remove_port(PortId id);
     void on_sa_reply(PortId id, sa::Reply reply);
     void on_notices(PortId id, const std::set<Guid>& ports);
@@ -94,6 +96,7 @@ public:
 
 private:
     void rebuild_endpoints();
+    void restart_port(Port& port);
 
     Context context_;
     Naming naming_;

@@ -55,6 +55,12 @@ void Walk::run()
 {
     outcome_ = {.trace = std::move(outcome_.trace), .good_until = Time::max()};
     outcome_.cause = resolve();
+    // A port that is being read after an event may be just what the request lacks.
+    const bool lacks_port =
+        outcome_.cause >= Cause::no_port && outcome_.cause <= Cause::no_partition;
+    if (lacks_port &&
+        std::ranges::any_of(in_.ports, [](const auto& item) { return item.second.is_held(); }))
+        outcome_.cause = Cause::pending;
     outcome_.revision = in_.context.revision;
 }
 
@@ -79,6 +85,8 @@ Cause Walk::resolve()
         return start.cause;
     const Endpoint& endpoint = *start.endpoint;
     outcome_.endpoint = endpoint.id;
+    if (in_.ports.at(endpoint.id.port).is_held())
+        return Cause::pending;
     outcome_.chosen_source = start.chosen_source;
     note("endpoint", Cause::none, [&] {
         return fmt::format("{}, P_Key {}, GID {}{}", in_.ports.at(endpoint.id.port).info().name(),
@@ -141,7 +149,7 @@ bool Walk::fits_hint(const Endpoint& endpoint) const
     const PathQuery& hint = request_.hint;
     const PortInfo& port = in_.ports.at(endpoint.id.port).info();
     return (!request_.port || request_.port == endpoint.id.port) &&
-           (!hint.sgid || port.find_gid(hint.sgid.guid)) &&
+           (!hint.sgid || port.find_source(hint.sgid)) &&
            (hint.slid == Lid{} || port.owns(hint.slid));
 }
 
@@ -206,11 +214,31 @@ Walk::Start Walk::start_at_endpoint(const std::optional<Address>& destination) c
     if (!endpoint)
         return {in_.endpoints.choose(subnet, fits_port) ? Cause::no_partition : Cause::no_source};
 
-    Start start{.endpoint = endpoint, .gid = endpoint->gid};
+    const bool by_name = destination && destination->is_name();
+    // A name is looked up from our own, which is in the default partition. A full member of that
+    // reaches every port.
+    const bool has_partition =
+        pkey || (destination && (!by_name || endpoint->pkey == Pkey{0xffff}));
+    if (by_name && !pkey)
+        endpoint = &endpoint_for_name(*endpoint, *destination);
+    Start start{.endpoint = endpoint, .gid = endpoint->gid, .has_partition = has_partition};
     for (const Address& address : endpoint->addresses)
         if (destination && !start.chosen_source && address.type() == destination->type())
             start.chosen_source = address;
     return start;
+}
+
+// Two limited members cannot hear each other's multicasts, so a limited member first looks for a
+// name where it is a full one.
+const Endpoint& Walk::endpoint_for_name(const Endpoint& first, const Address& name) const
+{
+    if (first.pkey.is_full_member() || in_.addresses.is_peer_name({first.id, name}))
+        return first;
+    const Endpoint* full = in_.endpoints.choose(0, [&](const Endpoint& other) {
+        return other.id.port == first.id.port && other.pkey.is_full_member() &&
+               std::ranges::any_of(other.addresses, &Address::is_name);
+    });
+    return full && !in_.addresses.is_unknown({full->id, name}, demand_) ? *full : first;
 }
 
 // An IP address belongs to one partition, but a GID belongs to every partition of its port.
@@ -234,6 +262,15 @@ Cause Walk::check_omissions(Port& port)
                                 outcome_.omission != Cause::several_partitions;
     return stands_in_for_kernel(request_.caller) && !names_the_rest ? outcome_.omission
                                                                     : Cause::none;
+}
+
+// A route from librdmacm would keep the kernel from asking a resolver that knows the routers.
+bool Walk::leaves_to_kernel(const Path& path)
+{
+    if (!path.is_routed())
+        return false;
+    outcome_.omission = Cause::routed;
+    return stands_in_for_kernel(request_.caller);
 }
 
 Cause Walk::find_gid(const Endpoint& endpoint, const Address& destination, bool& is_own)
@@ -271,16 +308,23 @@ Cause Walk::find_path(const Start& start, bool is_own_address)
 
     PathQuery hint = request_.hint;
     hint.dgid = outcome_.path.dgid;
-    hint.sgid = info.find_gid(hint.sgid.guid).value_or(start.gid);
-    hint.pkey = request_.any_partition ? Pkey{} : *pkey;
+    const auto source = hint.sgid ? info.find_source(hint.sgid) : start.gid;
+    if (!source)
+        return Cause::no_source;
+    hint.sgid = *source;
+    const bool sa_chooses_partition =
+        request_.any_partition || (!start.has_partition && info.has_several_partitions());
+    hint.pkey = sa_chooses_partition ? Pkey{} : *pkey;
     // ib_acme verifies a path by sending it back. Our own loopback record has no selectors, which
     // would read as "greater than".
     if (hint.dgid == hint.sgid && hint.mtu == info.mtu && hint.rate == info.rate)
         hint.mtu = hint.rate = 0;
     const PathQuery query = port.normalise(hint, outcome_.good_until);
+    if (leaves_to_kernel(query))
+        return Cause::routed;
 
     if (is_own_address && request_.caller == Caller::acm && query.dgid == query.sgid &&
-        query.is_plain() && info.mtu != 0 && info.rate != 0 && !info.needs_grh &&
+        query.pkey && query.is_plain() && info.mtu != 0 && info.rate != 0 && !info.needs_grh &&
         !demand_.only_since && in_.context.policy.paths.loopback == PathPolicy::Loopback::local) {
         outcome_.path = loopback_path(info, query);
         note("path", Cause::none, [] { return "loopback, from the port itself"; });
@@ -305,13 +349,15 @@ Cause Walk::find_path(const Start& start, bool is_own_address)
                            to_string(found.origin), seconds(in_.context.now - found.learned));
     });
     if (found.cause == Cause::none) {
+        if (leaves_to_kernel(found.value))
+            return Cause::routed;
         outcome_.path = found.value;
         // The SA repeats the P_Key that it is asked with. We ask with the port's own, so that all
         // callers share one entry, but IPoIB's has the full member bit even on a limited member.
         if (request_.caller != Caller::acm && request_.hint.pkey)
             outcome_.path.pkey = request_.hint.pkey;
         else if (stands_in_for_kernel(request_.caller))
-            outcome_.path.pkey = query.pkey.as_full_member();
+            outcome_.path.pkey = found.value.pkey.as_full_member();
         outcome_.stale = found.stale;
         outcome_.age = in_.context.now - found.learned;
     }

@@ -23,7 +23,7 @@ struct PathWait {
     bool operator==(const PathWait&) const = default;
 };
 
-// The lookup on which a request waits; an Address is a name.
+// The lookup on which a request waits; an Address is a name. With none, it waits for a held port.
 using Wait = std::variant<std::monostate, Address, AddressKey, PathWait>;
 
 // Takes a request from its source to its path, as far as what is known allows. A request that has
@@ -49,6 +49,7 @@ private:
         const Endpoint* endpoint = nullptr;
         Gid gid;
         std::optional<Address> chosen_source;
+        bool has_partition = true; // false: the request says nothing that picks one
     };
 
     Cause resolve();
@@ -56,9 +57,12 @@ private:
     [[nodiscard]] Start choose_start(const std::optional<Address>& destination) const;
     [[nodiscard]] Start start_at_address(const Address& source) const;
     [[nodiscard]] Start start_at_endpoint(const std::optional<Address>& destination) const;
+    [[nodiscard]] const Endpoint& endpoint_for_name(const Endpoint& first,
+                                                    const Address& name) const;
     [[nodiscard]] bool fits_hint(const Endpoint& endpoint) const;
     [[nodiscard]] bool leaves_partition_open() const;
     Cause check_omissions(Port& port);
+    bool leaves_to_kernel(const Path& path);
     Cause find_gid(const Endpoint& endpoint, const Address& destination, bool& is_own);
     Cause find_path(const Start& start, bool is_own_address);
 

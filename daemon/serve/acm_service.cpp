@@ -24,6 +24,7 @@ acm::Status status_of(Cause cause)
     case Cause::other_namespace:
     case Cause::sa_slow:
     case Cause::wait_limit:
+    case Cause::routed:
         return acm::Status::no_data;
     case Cause::unknown_address:
     case Cause::sa_down:

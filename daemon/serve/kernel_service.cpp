@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "kernel_service.hpp"
 
+#include "kernel_listeners.hpp"
+
 #include <linux/netlink.h>
 #include <rdma/rdma_netlink.h>
 
@@ -9,6 +11,8 @@ namespace {
 
 constexpr size_t max_kernel_requests = 16'384;
 constexpr int datagrams_per_turn = 256;
+// Counting the listeners takes as long as some dozens of answers.
+constexpr std::chrono::milliseconds listener_count_age(100);
 
 std::optional<Request> translate(const kernel::Request& asked, const Resolver& resolver)
 {
@@ -63,8 +67,21 @@ void KernelService::read_requests()
         handle(request);
 }
 
+// False if there is nobody to leave a request to.
+bool KernelService::leave_to_others()
+{
+    if (const Time now = desk_.resolver().now(); now >= listeners_known_until_) {
+        has_other_listeners_ = node::list_kernel_listeners().size() > 1;
+        listeners_known_until_ = now + listener_count_age;
+    }
+    left_to_others_ += has_other_listeners_ ? 1 : 0;
+    return has_other_listeners_;
+}
+
 void KernelService::refuse(kernel::Ticket ticket)
 {
+    if (leave_to_others())
+        return;
     ++refused_;
     socket_.send(kernel::encode_refusal(ticket));
 }
@@ -77,6 +94,9 @@ void KernelService::handle(const kernel::Request& asked)
         refuse(ticket);
         return;
     }
+    // The kernel asks for a GID only if the address is behind a gateway.
+    if ((request->gid_only || request->hint.is_routed()) && leave_to_others())
+        return;
 
     // IPoIB always names a traffic class, mostly 0. That shares the entry which names none, as
     // long as the SA chose 0 there too.
@@ -91,6 +111,8 @@ void KernelService::handle(const kernel::Request& asked)
                 refuse(ticket);
                 return;
             }
+            if (outcome.path.is_routed() && leave_to_others())
+                return;
             ++answered_;
             socket_.send(done.gid_only ? kernel::encode_gid(ticket, outcome.path.dgid)
                                        : kernel::encode_path(ticket, outcome.path));

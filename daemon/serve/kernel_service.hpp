@@ -9,6 +9,10 @@
 namespace ibr {
 
 // Answers the kernel's own lookups, for as long as it exists.
+//
+// The kernel sends each lookup to every listener and takes the first reply, even a refusal. So
+// beside another resolver, such as NVIDIA's ibarr, we send nothing but paths inside the subnet.
+// Alone, we always reply, or the kernel would wait for two seconds.
 class KernelService {
 public:
     // catch_up() gives the core every port event and notice that has been raised so far.
@@ -21,11 +25,13 @@ public:
 
     [[nodiscard]] uint64_t answered() const { return answered_; }
     [[nodiscard]] uint64_t refused() const { return refused_; }
+    [[nodiscard]] uint64_t left_to_others() const { return left_to_others_; }
 
 private:
     void read_requests();
     void handle(const kernel::Request& asked);
     void refuse(kernel::Ticket ticket);
+    bool leave_to_others();
 
     Desk& desk_;
     std::function<void()> catch_up_;
@@ -34,6 +40,9 @@ private:
     std::map<RequestId, kernel::Ticket> pending_;
     uint64_t answered_ = 0;
     uint64_t refused_ = 0;
+    uint64_t left_to_others_ = 0;
+    bool has_other_listeners_ = false;
+    Time listeners_known_until_ = Time::min();
 };
 
 } // namespace ibr

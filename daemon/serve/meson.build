@@ -12,7 +12,7 @@ serve = declare_dependency(
     'librdmacm_listeners.cpp',
     'refused_clients.cpp',
     'shared_table.cpp',
-    dependencies: [config, core, sys],
+    dependencies: [config, core, node, sys],
   ),
   include_directories: '.',
   dependencies: [config, core, sys],

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "adapter.hpp"
 
-#include "port_scan.hpp"
-
 namespace ibr {
 namespace {
 
@@ -10,60 +8,62 @@ constexpr std::chrono::seconds poll_interval(2);
 constexpr std::chrono::seconds repair_delay(1);
 constexpr std::chrono::seconds hotplug_grace(15);
 
+// Permissions change without any event, so what has failed is tried again, ever more rarely.
+constexpr std::chrono::seconds first_retry(1);
+constexpr unsigned most_retry_doublings = 10;
+
 } // namespace
 
-Adapter::Adapter(EventLoop& loop, Resolver& resolver, std::string name,
-                 std::function<PortId()> new_port_id, std::function<void()> lost)
-    : loop_(loop), resolver_(resolver), name_(std::move(name)),
-      new_port_id_(std::move(new_port_id)), lost_(std::move(lost)),
-      poll_(loop, [this] { read_ports({}); }),
-      repair_(loop,
+Adapter::Adapter(Host& host, node::Device device, std::function<void()> lost)
+    : host_(host), device_(std::move(device)), lost_(std::move(lost)),
+      retry_(host.loop, [this] { start_reading(); }), poll_(host.loop, [this] { start_reading(); }),
+      repair_(host.loop,
               [this] {
                   for (const EndpointId& endpoint : std::exchange(broken_peers_, {}))
                       peers_.erase(endpoint);
                   update_memberships();
               }),
-      grace_(loop, [this] { rescan(); })
+      grace_(host.loop, [this] {
+          if (has_failure_)
+              start_reading();
+      })
 {
 }
 
 Adapter::~Adapter()
 {
     for (const auto& [id, port] : ports_)
-        resolver_.remove_port(id);
+        host_.resolver.remove_port(id);
 }
 
-void Adapter::begin_grace()
+void Adapter::open_now()
+{
+    apply(node::read_adapter(device_.name, nullptr));
+}
+
+void Adapter::open_later()
 {
     grace_.set_after(hotplug_grace);
+    start_reading();
 }
 
-void Adapter::complain_once(LogLevel level, const std::string& subject, const std::string& text)
+void Adapter::reconfigure()
 {
-    if (level == LogLevel::warning && grace_.is_set())
-        log::write(LogLevel::debug, subject, text);
-    else if (complaints_.insert(subject + text).second)
-        log::write(level, subject, text);
+    close_ports(
+        [&](const PortInfo& info) { return host_.excluded.match(info.device, info.number); });
+    for (auto& [id, port] : ports_)
+        if (!host_.resolver.ports().at(id).is_held())
+            announce(id, port);
+    retries_ = 0;
+    start_reading();
 }
 
-std::vector<PortInfo> Adapter::scan()
+void Adapter::retry()
 {
-    if (auto ports = scan_ports(name_))
-        return std::move(*ports);
-    // It may have failed only for now, and no event would tell us.
-    incomplete_ = true;
-    complain_once(LogLevel::warning, name_, "cannot read its ports from sysfs; trying again later");
-    return {};
-}
-
-void Adapter::rescan()
-{
-    incomplete_ = false;
-    // Before the ports are read, so that no change falls between the two.
-    if (!verbs_ && !scan().empty())
-        open_verbs();
-    read_ports({});
-    update_memberships();
+    if (!has_failure_ && !reading_is_current_)
+        return;
+    retries_ = 0;
+    start_reading();
 }
 
 void Adapter::catch_up()
@@ -75,82 +75,165 @@ void Adapter::catch_up()
             return;
 }
 
-void Adapter::open_verbs()
+void Adapter::log_once(LogLevel level, const std::string& subject, const std::string& text)
 {
-    try {
-        verbs_ = std::make_unique<VerbsDevice>(
-            loop_, name_, [this](const VerbsDevice::Events& events) { on_events(events); });
-    } catch (const std::system_error& error) {
-        incomplete_ = true;
-        complain_once(LogLevel::warning, name_,
-                      fmt::format("no verbs ({}), so no multicast and no events; polling the ports",
-                                  error.what()));
-    }
+    if (level == LogLevel::warning && grace_.is_set())
+        log::write(LogLevel::debug, subject, text);
+    else if (logged_.insert(subject + text).second)
+        log::write(level, subject, text);
 }
 
-void Adapter::read_ports(const std::set<uint8_t>& with_events)
+void Adapter::fail(const std::string& subject, const std::string& text)
 {
-    std::vector<PortInfo> found = scan();
-    for (auto port = ports_.begin(); port != ports_.end();) {
-        if (std::any_of(found.begin(), found.end(), [&](const PortInfo& info) {
-                return info.number == port->second.info.number;
-            })) {
-            ++port;
-            continue;
-        }
-        resolver_.remove_port(port->first);
-        port = ports_.erase(port);
-    }
-    for (PortInfo& info : found) {
-        const bool had_event = with_events.contains(info.number);
-        update_port(std::move(info), had_event);
-    }
-    if (!verbs_ && !ports_.empty())
-        poll_.set_after(poll_interval);
+    log_once(LogLevel::warning, subject, text);
+    if (!std::exchange(has_failure_, true))
+        retry_.set_after(first_retry * (1 << std::min(retries_++, most_retry_doublings)));
 }
 
-void Adapter::update_port(PortInfo info, bool had_event)
+// One reading at a time. What asks for another meanwhile may have come after the ports were read.
+void Adapter::start_reading()
 {
-    auto port = std::find_if(ports_.begin(), ports_.end(), [&](const auto& item) {
-        return item.second.info.number == info.number;
+    if (reading_is_current_) {
+        *reading_is_current_ = false;
+        return;
+    }
+    retry_.stop();
+    poll_.stop();
+    reading_is_current_ = std::make_shared<bool>(true);
+    host_.background.run(
+        [name = device_.name, verbs = verbs_ ? verbs_->context() : nullptr] {
+            return node::read_adapter(name, verbs);
+        },
+        [this, awaited = std::weak_ptr(reading_is_current_)](node::AdapterReading reading) {
+            if (!awaited.expired())
+                finish_reading(std::move(reading));
+        });
+}
+
+void Adapter::finish_reading(node::AdapterReading reading)
+{
+    if (!*std::exchange(reading_is_current_, nullptr))
+        start_reading();
+    else if (!reading.is_readable && !ports_.empty())
+        std::function{lost_}(); // as a rule, it has been removed or renamed
+    else
+        apply(std::move(reading));
+}
+
+void Adapter::apply(node::AdapterReading reading)
+{
+    has_failure_ = false;
+    skipped_ = std::move(reading.skipped);
+    if (!reading.is_readable)
+        fail(device_.name, "cannot read its ports from sysfs; trying again later");
+
+    std::erase_if(reading.ports, [&](const PortInfo& info) {
+        const bool is_excluded = host_.excluded.match(info.device, info.number);
+        if (is_excluded)
+            skipped_.push_back({info.name(), SkippedPort::Reason::excluded});
+        return is_excluded;
     });
-    if (port == ports_.end()) {
-        const PortId id = new_port_id_();
-        try {
-            auto channel = std::make_unique<SaChannel>(
-                loop_, info, [this, id](auto batch) { on_mads(id, std::move(batch)); });
-            port = ports_.emplace(id, OpenPort{.sa = std::move(channel)}).first;
-        } catch (const std::system_error& error) {
-            incomplete_ = true;
-            complain_once(
-                LogLevel::warning, info.name(),
-                fmt::format("cannot reach the SA ({}); is ib_umad loaded, and may we open "
-                            "/dev/infiniband/umad*?",
-                            error.what()));
-            return;
-        }
-    }
+    close_ports([&](const PortInfo& info) {
+        return std::ranges::count(reading.ports, info.number, &PortInfo::number) == 0;
+    });
+    for (const PortInfo& info : reading.ports)
+        open_port(info);
+    watch_events(reading);
 
+    for (auto& [id, port] : ports_)
+        announce(id, port);
+    update_memberships();
+    if (!has_failure_)
+        retries_ = 0;
+}
+
+void Adapter::watch_events(node::AdapterReading& reading)
+{
+    if (ports_.empty()) {
+        peers_.clear();
+        verbs_.reset();
+        return;
+    }
+    try {
+        if (reading.verbs && !verbs_)
+            verbs_ = std::make_unique<VerbsDevice>(
+                host_.loop, std::move(reading.verbs),
+                [this](const VerbsDevice::Events& events) { on_events(events); });
+    } catch (const std::system_error& error) {
+        reading.verbs_error = error.what();
+    }
     if (verbs_)
-        verbs_->complete(info);
-    const bool wants_notices = resolver_.policy().sa.notices;
-    info.has_reports = port->second.sa->want_reports(wants_notices);
-    if (wants_notices && !info.has_reports)
-        complain_once(LogLevel::info, info.name(),
-                      "another program takes the SA's notices; going on without them");
-    port->second.info = info;
-    resolver_.set_wall_clock_lead(std::chrono::system_clock::now().time_since_epoch() -
-                                  std::chrono::steady_clock::now().time_since_epoch());
-    resolver_.update_port(port->first, std::move(info), had_event);
+        return;
+    log_once(LogLevel::warning, device_.name,
+             fmt::format("no verbs ({}), so no multicast and no events; polling the ports",
+                         reading.verbs_error));
+    poll_.set_after(poll_interval);
+}
+
+Adapter::OpenPorts::iterator Adapter::find_port(uint8_t number)
+{
+    return std::ranges::find(ports_, number,
+                             [](const auto& item) { return item.second.info.number; });
+}
+
+void Adapter::open_port(const PortInfo& info)
+{
+    if (const auto port = find_port(info.number); port != ports_.end()) {
+        port->second.info = info;
+        return;
+    }
+    try {
+        const PortId id{++host_.last_port_id};
+        auto channel = std::make_unique<SaChannel>(
+            host_.loop, info, [this, id](auto batch) { on_mads(id, std::move(batch)); });
+        ports_.emplace(id, OpenPort{info, std::move(channel)});
+    } catch (const std::system_error& error) {
+        if (skipped_.emplace_back(node::SaPort::explain(info, error)).is_fault())
+            fail(info.name(), fmt::format("cannot reach the SA ({}); is ib_umad loaded, and may we "
+                                          "open /dev/infiniband/umad*?",
+                                          error.what()));
+    }
+}
+
+void Adapter::close_ports(const std::function<bool(const PortInfo&)>& is_unwanted)
+{
+    std::erase_if(ports_, [&](const auto& item) {
+        if (!is_unwanted(item.second.info))
+            return false;
+        host_.resolver.remove_port(item.first);
+        return true;
+    });
+}
+
+void Adapter::announce(PortId id, OpenPort& port)
+{
+    Resolver& resolver = host_.resolver;
+    const bool wants_notices = resolver.policy().sa.notices;
+    port.info.has_reports = port.sa->port().want_reports(wants_notices);
+    if (wants_notices && !port.info.has_reports)
+        log_once(LogLevel::info, port.info.name(),
+                 "another program takes the SA's notices; going on without them");
+    resolver.set_wall_clock_lead(std::chrono::system_clock::now().time_since_epoch() -
+                                 std::chrono::steady_clock::now().time_since_epoch());
+    resolver.update_port(id, port.info);
 }
 
 bool Adapter::on_events(const VerbsDevice::Events& events)
 {
-    if (events.device_lost)
+    if (events.device_lost) {
         std::function{lost_}();
-    else if (!events.ports.empty())
-        read_ports(events.ports);
-    return !events.device_lost;
+        return false;
+    }
+    bool concerns_us = false;
+    for (const uint8_t number : events.ports) {
+        if (const auto port = find_port(number); port != ports_.end()) {
+            host_.resolver.on_port_event(port->first);
+            concerns_us = true;
+        }
+    }
+    if (concerns_us)
+        start_reading();
+    return true;
 }
 
 bool Adapter::on_mads(PortId id, std::vector<SaChannel::Received> batch)
@@ -173,23 +256,23 @@ bool Adapter::on_mads(PortId id, std::vector<SaChannel::Received> batch)
         const auto* report = std::get_if<sa::Report>(&received.what);
         if (!report)
             continue;
-        port.sa->acknowledge(port.info, received);
+        port.sa->port().acknowledge(port.info, received);
         if (report->changed_port)
             changed.insert(report->changed_port->guid);
     }
-    resolver_.on_notices(id, changed);
+    host_.resolver.on_notices(id, changed);
 
     for (SaChannel::Received& received : batch)
         if (auto* reply = std::get_if<sa::Reply>(&received.what))
-            resolver_.on_sa_reply(id, std::move(*reply));
+            host_.resolver.on_sa_reply(id, std::move(*reply));
     return true;
 }
 
 void Adapter::send(const SaSend& query)
 {
     if (const auto port = ports_.find(query.port); port != ports_.end())
-        port->second.sa->send_query(port->second.info, sa::encode(query.query, query.tid),
-                                    query.timeout);
+        port->second.sa->port().send_query(port->second.info, sa::encode(query.query, query.tid),
+                                           query.timeout);
 }
 
 void Adapter::send(const PeerSend& datagram)
@@ -201,7 +284,7 @@ void Adapter::send(const PeerSend& datagram)
 
 void Adapter::update_memberships()
 {
-    const std::vector<Membership> wanted = resolver_.memberships();
+    const std::vector<Membership> wanted = host_.resolver.memberships();
     std::erase_if(peers_, [&](const auto& item) {
         return std::count(wanted.begin(), wanted.end(),
                           Membership{item.first, item.second.group()}) == 0;
@@ -219,7 +302,7 @@ void Adapter::join(const Membership& membership, const PortInfo& port)
     PeerChannel::Handlers handlers{
         .received =
             [this, endpoint](const PeerSender& sender, ByteView payload) {
-                resolver_.on_peer_datagram(endpoint, sender, payload);
+                host_.resolver.on_peer_datagram(endpoint, sender, payload);
             },
         .broken =
             [this, endpoint] {
@@ -229,12 +312,10 @@ void Adapter::join(const Membership& membership, const PortInfo& port)
             },
     };
     try {
-        peers_.try_emplace(endpoint, loop_, verbs_->context(), port, membership.group,
+        peers_.try_emplace(endpoint, host_.loop, verbs_->context().get(), port, membership.group,
                            std::move(handlers));
     } catch (const std::system_error& error) {
-        incomplete_ = true;
-        complain_once(LogLevel::warning, port.name(),
-                      fmt::format("no multicast: {}", error.what()));
+        fail(port.name(), fmt::format("no multicast: {}", error.what()));
     }
 }
 

@@ -1,32 +1,49 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "background.hpp"
+#include "devices.hpp"
 #include "log.hpp"
 #include "peer_channel.hpp"
+#include "port_patterns.hpp"
 #include "resolver.hpp"
 #include "sa_channel.hpp"
 
 namespace ibr {
 
-// One adapter: keeps the core informed of its ports, and carries their traffic.
+// One adapter: keeps the core informed of its ports, and carries their traffic. It reads the ports
+// off the loop, and only after an event of its own or to retry what has failed.
 class Adapter {
 public:
+    // What all adapters share.
+    struct Host {
+        EventLoop& loop;
+        Background& background;
+        Resolver& resolver;
+        PortPatterns excluded;
+        uint32_t last_port_id = 0;
+    };
+
     // lost() is called when the adapter is no longer usable, and may destroy it.
-    Adapter(EventLoop& loop, Resolver& resolver, std::string name,
-            std::function<PortId()> new_port_id, std::function<void()> lost);
+    Adapter(Host& host, node::Device device, std::function<void()> lost);
     Adapter(const Adapter&) = delete;
     Adapter& operator=(const Adapter&) = delete;
     ~Adapter();
 
-    // Reads the ports again, and retries whatever could not be opened.
-    void rescan();
-    // An adapter that is coming or going is in sysfs for seconds without its device nodes. This
-    // holds warnings back for that long, and then tries again.
-    void begin_grace();
+    // For an adapter that is there when the daemon starts. It blocks.
+    void open_now();
+    // For one that appears later, which is in sysfs for seconds without its device nodes. Warnings
+    // are held back for that long.
+    void open_later();
+    // Applies changed settings to the open ports, and reads the adapter again.
+    void reconfigure();
+    // Tries at once to open whatever could not be opened.
+    void retry();
     // Tells the core of every event and MAD that has arrived. It may call lost().
     void catch_up();
-    // Whether a periodic rescan has something to retry.
-    [[nodiscard]] bool is_incomplete() const { return incomplete_; }
+
+    [[nodiscard]] const node::Device& device() const { return device_; }
+    [[nodiscard]] const std::vector<SkippedPort>& skipped() const { return skipped_; }
 
     // Each ignores what is for another adapter.
     void send(const SaSend& query);
@@ -38,29 +55,39 @@ private:
         PortInfo info;
         std::unique_ptr<SaChannel> sa;
     };
+    using OpenPorts = std::map<PortId, OpenPort>;
 
-    std::vector<PortInfo> scan();
-    void open_verbs();
-    void read_ports(const std::set<uint8_t>& with_events);
-    void update_port(PortInfo info, bool had_event);
+    void start_reading();
+    void finish_reading(node::AdapterReading reading);
+    void apply(node::AdapterReading reading);
+    void watch_events(node::AdapterReading& reading);
+    OpenPorts::iterator find_port(uint8_t number);
+    void open_port(const PortInfo& info);
+    void close_ports(const std::function<bool(const PortInfo&)>& is_unwanted);
+    void announce(PortId id, OpenPort& port);
     // Both return false after calling lost().
     bool on_events(const VerbsDevice::Events& events);
     bool on_mads(PortId id, std::vector<SaChannel::Received> batch);
     void join(const Membership& membership, const PortInfo& port);
-    void complain_once(LogLevel level, const std::string& subject, const std::string& text);
+    void fail(const std::string& subject, const std::string& text);
+    void log_once(LogLevel level, const std::string& subject, const std::string& text);
 
-    EventLoop& loop_;
-    Resolver& resolver_;
-    std::string name_;
-    std::function<PortId()> new_port_id_;
+    Host& host_;
+    node::Device device_;
     std::function<void()> lost_;
 
     std::unique_ptr<VerbsDevice> verbs_;
-    std::map<PortId, OpenPort> ports_;
+    OpenPorts ports_;
+    std::vector<SkippedPort> skipped_;
     std::map<EndpointId, PeerChannel> peers_;
     std::set<EndpointId> broken_peers_;
-    std::set<std::string> complaints_;
-    bool incomplete_ = false;
+    std::set<std::string> logged_;
+
+    // Set while a reading is under way, whose result is dropped if the adapter has gone by then.
+    std::shared_ptr<bool> reading_is_current_;
+    bool has_failure_ = false;
+    unsigned retries_ = 0;
+    Timer retry_;
     Timer poll_;
     Timer repair_;
     Timer grace_;

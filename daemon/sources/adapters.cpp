@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "adapters.hpp"
 
-#include "port_scan.hpp"
+#include "text.hpp"
 
 #include <infiniband/umad.h>
 #include <linux/netlink.h>
@@ -12,29 +12,28 @@ namespace {
 // A new adapter sends several uevents, as its umad and uverbs devices appear.
 constexpr std::chrono::milliseconds settle_time(200);
 
-// Containers get no uevents, and permissions change without any.
+// Containers get no uevents.
 constexpr std::chrono::seconds patrol_interval(30);
 
 constexpr uint32_t kernel_uevent_group = 1;
 
 } // namespace
 
-Adapters::Adapters(EventLoop& loop, Resolver& resolver)
-    : loop_(loop), resolver_(resolver), settle_(loop, [this] { rescan(); }),
-      patrol_(loop, [this] { patrol(); })
+Adapters::Adapters(EventLoop& loop, Background& background, Resolver& resolver,
+                   PortPatterns excluded)
+    : host_{loop, background, resolver, std::move(excluded)},
+      settle_(loop, [this] { start_listing(); }), patrol_(loop, [this] { start_listing(); })
 {
     umad_init();
     listen_for_hotplug();
-    rescan();
-    started_ = true;
-    patrol_.set_after(patrol_interval);
+    follow(node::list_devices(), &Adapter::open_now);
 }
 
 void Adapters::listen_for_hotplug()
 {
     try {
         uevents_.emplace(NETLINK_KOBJECT_UEVENT, kernel_uevent_group);
-        uevent_watch_.emplace(loop_, uevents_->fd(), [this](uint32_t) { read_uevents(); });
+        uevent_watch_.emplace(host_.loop, uevents_->fd(), [this](uint32_t) { read_uevents(); });
     } catch (const std::system_error& error) {
         log::info("no uevents ({}); looking for new adapters every {} s", error.what(),
                   patrol_interval.count());
@@ -48,37 +47,80 @@ void Adapters::read_uevents()
         const std::string_view text(reinterpret_cast<const char*>(event.data()), event.size());
         relevant = relevant || text.find("SUBSYSTEM=infiniband") != std::string_view::npos;
     }
-    if ((uevents_->take_overrun() || relevant) && !settle_.is_set())
+    if (!uevents_->take_overrun() && !relevant)
+        return;
+    had_uevent_ = true;
+    if (!settle_.is_set())
         settle_.set_after(settle_time);
 }
 
-void Adapters::patrol()
+void Adapters::start_listing()
 {
-    const std::set<std::string> present = scan_devices();
-    if (present.size() != adapters_.size() ||
-        std::any_of(adapters_.begin(), adapters_.end(), [&](const auto& item) {
-            return !present.contains(item.first) || item.second.is_incomplete();
-        }))
-        rescan();
-    patrol_.set_after(patrol_interval);
+    if (std::exchange(is_listing_, true)) {
+        settle_.set_after(settle_time);
+        return;
+    }
+    using Listing = std::optional<std::vector<node::Device>>;
+    host_.background.run([] { return Listing{node::list_devices()}; },
+                         [this, had_uevent = std::exchange(had_uevent_, false)](Listing present) {
+                             is_listing_ = false;
+                             // A device node may have appeared.
+                             if (had_uevent)
+                                 for (auto& [name, adapter] : adapters_)
+                                     adapter.retry();
+                             follow(present.value_or(devices_), &Adapter::open_later);
+                         });
 }
 
-void Adapters::rescan()
+std::optional<SkippedPort::Reason> Adapters::reason_to_skip(const node::Device& device) const
 {
-    const std::set<std::string> present = scan_devices();
-    std::erase_if(adapters_, [&](const auto& item) { return !present.contains(item.first); });
-    for (const std::string& name : present) {
-        const auto new_port_id = [this] { return PortId{++last_port_id_}; };
-        const auto lost = [this, name] {
+    if (device.is_omni_path)
+        return SkippedPort::Reason::omni_path;
+    if (host_.excluded.match(device.name))
+        return SkippedPort::Reason::excluded;
+    return std::nullopt;
+}
+
+// Leaves alone the adapters that are still there.
+void Adapters::follow(const std::vector<node::Device>& present, void (Adapter::*open)())
+{
+    devices_ = present;
+    std::erase_if(adapters_, [&](const auto& item) {
+        return std::ranges::none_of(devices_, [&](const node::Device& device) {
+            return node::is_same_device(device, item.second.device()) && !reason_to_skip(device);
+        });
+    });
+    for (const node::Device& device : devices_) {
+        if (reason_to_skip(device) || adapters_.contains(device.name))
+            continue;
+        const auto lost = [this, name = device.name] {
             adapters_.erase(name);
             settle_.set_after(settle_time);
         };
-        const auto [adapter, is_new] =
-            adapters_.try_emplace(name, loop_, resolver_, name, new_port_id, lost);
-        if (is_new && started_)
-            adapter->second.begin_grace();
-        adapter->second.rescan();
+        (adapters_.try_emplace(device.name, host_, device, lost).first->second.*open)();
     }
+    patrol_.set_after(patrol_interval);
+}
+
+void Adapters::reconfigure(PortPatterns excluded)
+{
+    host_.excluded = std::move(excluded);
+    std::erase_if(adapters_, [&](const auto& item) { return host_.excluded.match(item.first); });
+    for (auto& [name, adapter] : adapters_)
+        adapter.reconfigure();
+    start_listing();
+}
+
+std::vector<SkippedPort> Adapters::skipped() const
+{
+    std::vector<SkippedPort> all;
+    for (const node::Device& device : devices_) {
+        if (const auto reason = reason_to_skip(device))
+            all.push_back({printable(device.name), *reason});
+        else if (const auto adapter = adapters_.find(device.name); adapter != adapters_.end())
+            std::ranges::copy(adapter->second.skipped(), std::back_inserter(all));
+    }
+    return all;
 }
 
 void Adapters::catch_up()

@@ -6,29 +6,35 @@
 
 namespace ibr {
 
-// Follows the adapters that come and go.
+// Follows the adapters that come, go and are renamed.
 class Adapters {
 public:
-    Adapters(EventLoop& loop, Resolver& resolver);
+    // Opens the adapters that are there, and blocks for that.
+    Adapters(EventLoop& loop, Background& background, Resolver& resolver, PortPatterns excluded);
 
-    void rescan();
+    // After a reload.
+    void reconfigure(PortPatterns excluded);
     // Tells the core of every port event and notice that has been raised so far.
     void catch_up();
     // Sends what the outbox has for the fabric.
     void deliver(const Outbox& out);
 
+    [[nodiscard]] std::vector<SkippedPort> skipped() const;
+
 private:
     void listen_for_hotplug();
     void read_uevents();
-    void patrol();
+    void start_listing();
+    void follow(const std::vector<node::Device>& present, void (Adapter::*open)());
+    [[nodiscard]] std::optional<SkippedPort::Reason> reason_to_skip(const node::Device&) const;
 
-    EventLoop& loop_;
-    Resolver& resolver_;
+    Adapter::Host host_;
+    std::vector<node::Device> devices_;
     std::map<std::string, Adapter> adapters_;
-    uint32_t last_port_id_ = 0;
-    bool started_ = false;
     std::optional<NetlinkSocket> uevents_;
     std::optional<Watch> uevent_watch_;
+    bool is_listing_ = false;
+    bool had_uevent_ = false;
     Timer settle_;
     Timer patrol_;
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "fabric.hpp"
+#include "owned.hpp"
 #include "peer_codec.hpp"
 #include "verbs_device.hpp"
 

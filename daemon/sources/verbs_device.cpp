@@ -6,27 +6,6 @@
 namespace ibr {
 namespace {
 
-ibv_context* open_device(const std::string& name)
-{
-    int count = 0;
-    const Owned<ibv_device*, ibv_free_device_list> devices(ibv_get_device_list(&count));
-    if (!devices)
-        throw_errno("ibv_get_device_list");
-    for (ibv_device* device : std::span(devices.get(), static_cast<size_t>(count))) {
-        if (name != ibv_get_device_name(device))
-            continue;
-        // Refused, libibverbs would wait five seconds for udev, and the loop with it.
-        const std::string node = std::string("/dev/infiniband/") + device->dev_name;
-        if (!Fd(open(node.c_str(), O_RDWR | O_CLOEXEC)) && (errno == EACCES || errno == EPERM))
-            throw_errno(node);
-        ibv_context* context = ibv_open_device(device);
-        if (!context)
-            throw_errno("ibv_open_device");
-        return context;
-    }
-    throw_errno("libibverbs does not list it", ENODEV);
-}
-
 bool concerns_paths(ibv_event_type type)
 {
     return type == IBV_EVENT_PORT_ACTIVE || type == IBV_EVENT_PORT_ERR ||
@@ -42,9 +21,9 @@ void set_nonblocking(int fd)
     check(fcntl(fd, F_SETFL, check(fcntl(fd, F_GETFL), "fcntl") | O_NONBLOCK), "fcntl");
 }
 
-VerbsDevice::VerbsDevice(EventLoop& loop, const std::string& name,
+VerbsDevice::VerbsDevice(EventLoop& loop, node::Verbs context,
                          std::function<void(const Events&)> handler)
-    : context_(open_device(name)),
+    : context_(std::move(context)),
       watch_(loop, context_->async_fd, [this, handler = std::move(handler)](uint32_t readiness) {
           Events events = take_events();
           events.device_lost |= (readiness & (EPOLLERR | EPOLLHUP)) != 0;
@@ -67,25 +46,6 @@ VerbsDevice::Events VerbsDevice::take_events()
         ibv_ack_async_event(&event);
     }
     return events;
-}
-
-void VerbsDevice::complete(PortInfo& port) const
-{
-    ibv_port_attr attributes{};
-    if (ibv_query_port(context_.get(), port.number, &attributes) != 0)
-        return;
-    port.has_verbs = true;
-    port.device_guid = Guid{be64toh(ibv_get_device_guid(context_->device))};
-    port.mtu = static_cast<uint8_t>(attributes.active_mtu);
-    port.subnet_timeout = attributes.subnet_timeout;
-    port.needs_grh = (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0;
-    for (int index = 1; index < attributes.gid_tbl_len; ++index) {
-        ibv_gid raw_gid{};
-        if (ibv_query_gid(context_.get(), port.number, index, &raw_gid) != 0)
-            continue;
-        if (const Gid alias = Gid::load(&raw_gid); alias.guid != Guid{})
-            port.gids.push_back(alias);
-    }
 }
 
 } // namespace ibr

@@ -2,23 +2,13 @@
 #pragma once
 
 #include "event_loop.hpp"
-#include "fabric.hpp"
-
-#include <infiniband/verbs.h>
+#include "ports.hpp"
 
 #include <set>
 
 namespace ibr {
 
-// Owns an object of libibverbs or libibumad.
-template <auto Release>
-struct ReleaseWith {
-    void operator()(auto* object) const { Release(object); }
-};
-template <typename Object, auto Release>
-using Owned = std::unique_ptr<Object, ReleaseWith<Release>>;
-
-// An adapter as libibverbs sees it: its events, and what libibumad does not tell of its ports.
+// Brings an adapter's asynchronous events to the loop.
 class VerbsDevice {
 public:
     struct Events {
@@ -27,16 +17,14 @@ public:
     };
 
     // Throws std::system_error. The handler may destroy the device.
-    VerbsDevice(EventLoop& loop, const std::string& name,
-                std::function<void(const Events&)> handler);
+    VerbsDevice(EventLoop& loop, node::Verbs context, std::function<void(const Events&)> handler);
 
     // What the handler would have got next.
     Events take_events();
-    void complete(PortInfo& port) const;
-    [[nodiscard]] ibv_context* context() const { return context_.get(); }
+    [[nodiscard]] const node::Verbs& context() const { return context_; }
 
 private:
-    Owned<ibv_context, ibv_close_device> context_;
+    node::Verbs context_;
     Watch watch_;
 };
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "device_codec.hpp"
 #include "kernel_codec.hpp"
 #include "require.hpp"
 
@@ -12,5 +13,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size)
         if (const auto* path = std::get_if<kernel::ResolvePath>(&request.body))
             require(path->query.dgid && Path::from_wire(path->query.to_wire()) == path->query);
     }
+    std::vector<kernel::Device> devices;
+    kernel::decode_devices(aligned, devices);
+    for (const kernel::Device& device : devices)
+        require(device.name.find('\0') == std::string::npos);
     return 0;
 }

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: MIT
 # Programs that the tests run in the guest. They are never installed, and leave their clean-up to
 # the kernel, so they are built without sanitizers.
-foreach probe : ['addrinfo', 'loop', 'rc', 'report', 'survivor']
+foreach probe : ['addrinfo', 'loop', 'rc', 'report', 'router', 'survivor']
   executable(
     probe + '-probe',
     'probes' / probe + '_probe.c',
-    dependencies: [ibumad, ibverbs, rdmacm],
+    dependencies: [ibumad, ibverbs, mnl, rdmacm],
     override_options: ['b_sanitize=none'],
   )
 endforeach
@@ -23,4 +23,4 @@ foreach probe, package : {'fabric': 'libfabric', 'mpi': 'ompi-c'}
   endif
 endforeach
 
-executable('table-probe', 'probes/table_probe.cpp', dependencies: sources)
+executable('table-probe', 'probes/table_probe.cpp', dependencies: node)

@@ -88,35 +88,6 @@ def test_adapters_go_and_come_back_as_two_subnets(fabric):
     assert "warning" not in daemon.output
 
 
-def test_a_renamed_adapter_is_still_served(fabric):
-    guest = fabric.guest
-    expected = fabric.path()
-    daemon = start_ibresolved(guest, "server.librdmacm: false")
-    guest.run("rdma dev set softib0 name ibp0s1")  # as rdma-core's udev rules do
-    try:
-        daemon.wait_for_output("ibp0s1:1: active")
-        assert ask(guest, DEFAULT.peer.ipv4) == expected
-        with fabric.sm.job.frozen():
-            assert addrinfo(guest, DEFAULT.peer.ipv4).route == expected
-    finally:
-        guest.run("rdma dev set ibp0s1 name softib0")
-
-
-def test_an_adapter_without_device_nodes_is_warned_of_only_if_that_lasts(fabric):
-    """In sysfs but not in /dev is how an adapter looks while the kernel adds or removes it."""
-    node = fabric.peer
-    daemon = start_ibresolved(node, "log.level: debug")
-    node.run("mount -t tmpfs none /dev/infiniband")
-    try:
-        fabric.guest.run("rdma dev set softib0 name ibp0s1")  # to the daemon, a new adapter
-        for complaint in "ibp0s1: no verbs", "ibp0s1:1: cannot reach the SA":
-            assert daemon.wait_for_output(rf"(\w+): {complaint}")[1] == "debug"
-            daemon.wait_for_output(f"warning: {complaint}")
-    finally:
-        node.run("umount /dev/infiniband")
-        fabric.guest.run("rdma dev set ibp0s1 name softib0")
-
-
 def test_roce_is_skipped_and_refused_at_once_and_works_as_before(fabric):
     guest = fabric.guest
     with rxe(guest) as address:

@@ -6,7 +6,7 @@ import re
 
 from guest.rig import BUILD, DEFAULT, SECOND, addrinfo, ask, counters, probe, start_ibresolved
 from guest.rig import wait_until
-from guest.rig.ibresolved import first_answer, wait_for_notices
+from guest.rig.ibresolved import first_answer, report_of, wait_for_notices
 
 KERNEL_ONLY = "server.librdmacm: false\n"
 BEYOND = "203.0.113.9"
@@ -139,6 +139,46 @@ def test_an_address_behind_a_gateway_gets_its_own_gid_or_none(fabric):
     finally:
         guest.run("ip route delete 203.0.113.0/24")
         fabric.peer.run(f"ip address delete {BEYOND}/32 dev lo")
+
+
+def test_beside_a_resolver_for_routed_paths_it_answers_only_its_own_subnet(fabric):
+    guest, remote_gid, router_lid = fabric.guest, "fec0:0:30:2::77", 48
+    ping(guest, DEFAULT.peer.ipv4)
+    router = guest.spawn([probe("router-probe"), remote_gid, fabric.port.lid, router_lid])
+    router.wait_for_output("listening")
+    start_ibresolved(guest)
+    guest.run(f"ip route add 203.0.113.0/24 via {DEFAULT.peer.ipv4}")
+    try:
+        route = wait_until(lambda: addrinfo(guest, BEYOND, "--timeout", 1000).route, "a route")
+    finally:
+        guest.run("ip route delete 203.0.113.0/24")
+    assert (route.dgid, route.dlid) == (remote_gid, router_lid)
+    kernel = report_of(guest, "status")["kernel"]
+    assert (kernel["answered"], kernel["refused"]) == (0, 0)
+    assert kernel["left_to_others"] >= 2
+
+    fabric.forget_peers()
+    ping(guest, DEFAULT.peer.ipv4)
+    assert report_of(guest, "status")["kernel"]["answered"] > 0
+
+
+def test_the_doctor_checks_the_real_stack_and_names_other_resolvers(fabric):
+    guest = fabric.guest
+
+    def findings(*peers):
+        found = report_of(guest, "doctor", *peers)["findings"]
+        return {(finding["check"], finding["code"]): finding for finding in found}
+
+    daemon = start_ibresolved(guest)
+    healthy = findings(DEFAULT.peer.ipv4, SECOND.peer.ipv6)
+    assert {finding["level"] for finding in healthy.values()} <= {"ok", "skipped"}
+    assert {("kernel", "served"), ("conflicts", "none"), ("peer", "same")} <= set(healthy)
+
+    guest.spawn([probe("router-probe"), "fec0::1", 1, 2]).wait_for_output("listening")
+    assert "(router-probe)" in findings()["conflicts", "other_kernel_listener"]["message"]
+    daemon.stop()
+    start_ibresolved(guest, without=["net_admin"])
+    assert ("kernel", "not_served") in findings()
 
 
 def test_without_cap_net_admin_it_warns_once_and_serves_the_rest(fabric):

@@ -87,11 +87,11 @@ def test_limited_and_full_membership(new_lab):
     assert to_full_member.pkey == 0x7FFF
     assert client.path("node5") == client.path("node5", pkey=0xFFFF) == to_full_member
     assert client.resolve("node7").status == AcmStatus.ENODATA
-    assert client.resolve("node6").status == AcmStatus.ENODATA
+    assert client.resolve("node6", pkey=0xFFFF).status == AcmStatus.ENODATA
 
     # The daemon has no address in this partition.
     in_blue = lab.path(2, 6, pkey=0x8012)
-    assert client.path(dgid=lab.node(6).gid, pkey=0x0012) == in_blue
+    assert client.path("node6") == client.path(dgid=lab.node(6).gid, pkey=0x0012) == in_blue
     assert client.path("127.1.0.6", "127.0.0.1", pkey=0x8012) == in_blue
     assert client.resolve("node5", pkey=0x8012).status == AcmStatus.ENODATA
 

@@ -89,7 +89,7 @@ TEST_CASE("a neighbour is solicited, shares its path with requests by GID, and m
     neighbour(world, ip_of(5), gid_of(5));
     const Outcome first = world.await(ticket);
     CHECK(first.chosen_source == ip_of(0));
-    CHECK(world.resolve(path_to(5)).path == first.path);
+    CHECK(world.resolve(path_to(5, {.pkey = default_pkey})).path == first.path);
     CHECK(world.queries() == 1);
     CHECK(world.rest.peer_sends.empty());
 
@@ -105,7 +105,7 @@ TEST_CASE("a port that needs a GRH takes even its loopback path from the SA")
     World world;
     PortInfo port = world.subnet.port_info();
     port.needs_grh = GENERATE(false, true);
-    world.core.update_port(our_port, port, false);
+    world.core.update_port(our_port, port);
     CHECK(world.resolve(to(ip_of(0))).path.dlid == port.lid);
     CHECK(world.queries() == (port.needs_grh ? 1 : 0));
 }

@@ -109,7 +109,7 @@ TEST_CASE("nodes that start one by one join together, whenever they were booted"
         Resolver core({}, routes, now, 1);
         core.set_wall_clock_lead(lead);
         core.configure({}, {}, "node0");
-        core.update_port(our_port, Subnet(8).port_info(), false);
+        core.update_port(our_port, Subnet(8).port_info());
         core.step();
         wall_clock_times.insert(
             core.ports().at(our_port).session().next_deadline().time_since_epoch() + lead);

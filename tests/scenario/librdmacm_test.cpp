@@ -156,7 +156,8 @@ TEST_CASE("a GID without a P_Key is left to the kernel where there are several p
 
     PortInfo one_partition = world.subnet.port_info();
     one_partition.pkeys = {default_pkey};
-    world.core.update_port(our_port, one_partition, true);
+    world.core.on_port_event(our_port);
+    world.core.update_port(our_port, one_partition);
     world.run_for(2s);
     CHECK(world.resolve(by_gid).path.pkey == default_pkey);
 
@@ -166,7 +167,7 @@ TEST_CASE("a GID without a P_Key is left to the kernel where there are several p
     other.gids = {gid_of(1000)};
     other.pkeys = {storage_pkey};
     world.on_query = [](const SaSend&) {};
-    world.core.update_port(PortId{2}, other, false);
+    world.core.update_port(PortId{2}, other);
     CHECK(world.resolve(by_gid));
     CHECK(is_refused_at_once(world.resolve(by(caller, path_to(5))), Cause::several_partitions));
 }
@@ -296,4 +297,19 @@ TEST_CASE("other callers wait as long as server.timeout allows, and the limits a
     CHECK(patient.elapsed >= 700ms);
     CHECK(world.resolve(resolve_route(6, Caller::acm)));
     CHECK(world.resolve(getaddrinfo(7, Caller::shim)));
+}
+
+TEST_CASE("a path through a router is left to the kernel, which may have a resolver for it")
+{
+    Node world;
+    const Gid beyond{other_subnet, gid_of(20).guid};
+    world.core.on_neighbour(FakeRoutes::interface, ip_of(20), beyond, world.now());
+    for (const Caller caller : {Caller::librdmacm, Caller::shim})
+        CHECK(world.resolve(resolve_route(20, caller)).cause == Cause::routed);
+    CHECK(world.queries() == 0);
+
+    const Outcome asked_directly = world.resolve(getaddrinfo(20, Caller::acm));
+    CHECK(asked_directly.path.dlid == world.subnet.nodes.back().lid);
+    CHECK(asked_directly.omission == Cause::routed);
+    CHECK(world.resolve(getaddrinfo(20)).cause == Cause::routed);
 }

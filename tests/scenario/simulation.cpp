@@ -31,6 +31,9 @@ public:
         if (one_in(4))
             world_.subnet.highest_lid =
                 Lid{static_cast<uint16_t>(large_subnet << world_.subnet.lmc)};
+        world_.subnet.prefers_storage = one_in(2);
+        oracle_.note_change();
+        oracle_.void_all();
         std::vector<Host> hosts;
         for (size_t node = 1; node < listed_nodes; ++node)
             hosts.push_back({ip_of(node), gid_of(node)});
@@ -309,7 +312,10 @@ private:
         if (request.destination)
             query.dgid = gid_of(static_cast<uint8_t>(request.destination->bytes().back()));
         query.sgid = query.sgid ? query.sgid : gid_of(0);
-        query.pkey = query.pkey ? port.find_pkey(query.pkey).value() : default_pkey;
+        if (query.pkey)
+            query.pkey = port.find_pkey(query.pkey).value();
+        else if (request.destination || !port.has_several_partitions())
+            query.pkey = default_pkey;
         query.reversible = true;
         // What the kernel would add, and the QoS rules name.
         if (request.caller == Caller::librdmacm) {

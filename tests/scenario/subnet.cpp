@@ -114,8 +114,11 @@ std::optional<Path> Subnet::path(const PathQuery& query) const
     const Node& peer = nodes[*node];
 
     Pkey pkey = default_pkey;
-    if (query.pkey.partition() == storage_pkey.partition()) {
-        if (!us.in_storage || !peer.in_storage || !(us.is_full_member || peer.is_full_member))
+    const bool share_storage =
+        us.in_storage && peer.in_storage && (us.is_full_member || peer.is_full_member);
+    if (query.pkey ? query.pkey.partition() == storage_pkey.partition()
+                   : prefers_storage && share_storage) {
+        if (!share_storage)
             return std::nullopt;
         pkey = us.is_full_member ? storage_pkey : Pkey{storage_pkey.partition()};
     }

@@ -42,6 +42,7 @@ struct Subnet {
     Lid sm_lid{1};
     Lid highest_lid{};
 
+    bool prefers_storage = false; // for a query without a P_Key, as OpenSM does
     bool qos = false;
     uint8_t default_sl = 0;
     uint8_t lifetime = 18;

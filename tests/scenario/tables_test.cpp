@@ -51,7 +51,8 @@ TEST_CASE("no table is asked for that would make OpenSM log an error for each po
         World world(Subnet(500));
         PortInfo port = world.subnet.port_info();
         port.pkeys = pkeys;
-        world.core.update_port(our_port, port, true);
+        world.core.on_port_event(our_port);
+        world.core.update_port(our_port, port);
         for (size_t node = 1; node < 500; ++node)
             world.submit(path_to(node, constraints));
         world.run_for(1s);

@@ -12,7 +12,7 @@ void ensure(bool holds, const char* what)
 World::World(Subnet initial, const Policy& policy, uint64_t seed, Time start)
     : subnet(std::move(initial)), core(policy, routes, start, seed)
 {
-    core.update_port(our_port, subnet.port_info(), false);
+    core.update_port(our_port, subnet.port_info());
     core.set_interfaces({{FakeRoutes::interface, "ib0", gid_of(0).guid, default_pkey, {ip_of(0)}}});
     run_for(510ms); // for the join
     sent = {};
@@ -154,7 +154,8 @@ void World::after(Duration delay, std::function<void()> action)
 
 void World::port_event()
 {
-    core.update_port(our_port, subnet.port_info(), true);
+    core.on_port_event(our_port);
+    core.update_port(our_port, subnet.port_info());
     turn();
 }
 

@@ -59,15 +59,13 @@ TEST_CASE("an uncabled second port is healthy unless it is asked about")
     };
     CHECK(problems({}, now) == 1);
 
-    resolver.update_port(PortId{1},
-                         {.device = "hca",
-                          .active = true,
-                          .lid = Lid{2},
-                          .sm_lid = Lid{1},
-                          .gids = {{Gid::link_local_prefix, Guid{3}}},
-                          .pkeys = {{0xffff}}},
-                         false);
-    resolver.update_port(PortId{2}, {.device = "hca", .number = 2}, false);
+    resolver.update_port(PortId{1}, {.device = "hca",
+                                     .active = true,
+                                     .lid = Lid{2},
+                                     .sm_lid = Lid{1},
+                                     .gids = {{Gid::link_local_prefix, Guid{3}}},
+                                     .pkeys = {{0xffff}}});
+    resolver.update_port(PortId{2}, {.device = "hca", .number = 2});
     resolver.step();
     CHECK(problems({}, now) == 1);
 
@@ -85,7 +83,7 @@ TEST_CASE("a check asks the SA even while the session is backing off")
     NoRoutes routes;
     Time now{std::chrono::hours(1)};
     Resolver resolver({}, routes, now, 1);
-    resolver.update_port(PortId{1}, {.device = "hca", .active = true, .sm_lid = Lid{1}}, false);
+    resolver.update_port(PortId{1}, {.device = "hca", .active = true, .sm_lid = Lid{1}});
     for (int refusals = 0; refusals < 5; ++refusals) {
         resolver.set_time(now += std::chrono::minutes(1));
         resolver.check_sa();

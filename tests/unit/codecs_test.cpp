@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Known bytes for each codec, where the lab and the guest would not show a mistake.
 #include "catch.hpp"
+#include "device_codec.hpp"
 #include "hex.hpp"
 #include "kernel_codec.hpp"
 #include "netlink.hpp"
@@ -191,4 +192,22 @@ TEST_CASE("a snapshot of format 1 opens whole")
             std::chrono::seconds(100)}},
           {{{0x7fff}, Address::parse("node9").value(), peer_gid, std::chrono::seconds(90)}}}}};
     CHECK(std::get<Snapshot>(decode_snapshot(bytes)) == expected);
+}
+
+TEST_CASE("the kernel's device list gives each name, index and protocol, until it ends")
+{
+    const auto device = [](uint32_t index, std::string_view name, std::string_view protocol) {
+        return netlink::Builder(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET), NLM_F_MULTI, 1)
+            .attribute(RDMA_NLDEV_ATTR_DEV_INDEX, &index, sizeof(index))
+            .attribute(RDMA_NLDEV_ATTR_DEV_NAME, name.data(), name.size() + 1)
+            .attribute(RDMA_NLDEV_ATTR_DEV_PROTOCOL, protocol.data(), protocol.size() + 1)
+            .bytes();
+    };
+    std::vector<kernel::Device> devices;
+    CHECK(kernel::decode_devices(device(0, "mlx5_0", "ib"), devices));
+    CHECK(kernel::decode_devices(device(7, "hfi1_0", "opa"), devices));
+    CHECK_FALSE(kernel::decode_devices(netlink::Builder(NLMSG_DONE, 0, 1).bytes(), devices));
+    REQUIRE(devices.size() == 2);
+    CHECK((devices[0].name == "mlx5_0" && devices[0].index == 0U && !devices[0].is_omni_path));
+    CHECK((devices[1].name == "hfi1_0" && devices[1].index == 7U && devices[1].is_omni_path));
 }

@@ -39,6 +39,7 @@ const std::string everything = R"(server:
   timeout: 1500ms
   pid_file: /run/test.pid
 librdmacm: {strict: false, route_wait: 0, addrinfo_wait: 2s}
+ports.exclude: [mlx5_2, "mlx4_*:2"]
 endpoints:
   - {device: mlx5_1, port: 2, pkey: 8001, addresses: [Node1, 192.0.2.1, "2001:db8::"]}
   - {addresses: "null"}
@@ -73,6 +74,7 @@ const Config everything_means = {
                .addresses = {2h, 0s, false, false},
                .sa = {50ms, 5, 2, true, false},
                .multicast = {false, 4096, 2500}},
+    .excluded_ports = {{"mlx5_2", "mlx4_*:2"}},
     .endpoints =
         {{"mlx5_1", 2, {0x8001}, {address("node1"), address("192.0.2.1"), address("2001:db8::")}},
          {"", 1, {}, {address("null")}}},
@@ -159,6 +161,20 @@ TEST_CASE("an unknown key is named with its line and the near key")
     CHECK(error_in("endpoints:\n- adresses: [a]") == ":2: unknown key 'adresses'; did you mean");
 }
 
+TEST_CASE("ports are excluded by a list of patterns, or by one line of them")
+{
+    const char* text = GENERATE("ports.exclude: [mlx5_2, 'mlx4_*:2', 'ibp[1-3]s0']",
+                                "ports:\n  exclude:\n  - mlx5_2\n  - mlx4_*:2\n  - ibp[1-3]s0",
+                                "ports.exclude: MLX5_2, mlx4_*:2 ibp[1-3]s0");
+    const PortPatterns excluded = parse(text).excluded_ports;
+    CHECK(excluded.match("mlx5_2", 1));
+    CHECK(excluded.match("mlx4_0", 2));
+    CHECK(excluded.match("ibp3s0"));
+    CHECK_FALSE(excluded.match("mlx5_20", 1));
+    CHECK_FALSE(excluded.match("mlx4_0", 1));
+    CHECK_FALSE(excluded.match("mlx4_0"));
+}
+
 TEST_CASE("a key may appear once, in either spelling")
 {
     CHECK(error_in("sa:\n  bulk: no\n  bulk: no") ==
@@ -186,6 +202,9 @@ TEST_CASE("a bad value is named with what is allowed")
         {"server.listen: localhost", "an IPv4 or IPv6 address"},
         {"server.runtime_dir: ''", "a folder"},
         {"sa.bulk: maybe", "true or false"},
+        {"ports.exclude: [mlx5_0/1]", "an item of ports.exclude cannot be 'mlx5_0/1'"},
+        {"ports.exclude: 'mlx5_[0'", "patterns for devices or ports"},
+        {"ports.exclude: [mlx5_0: 1]", "an item of ports.exclude cannot be"},
         {"log.file: [a]", "cannot be a list"},
         {"log.file: \"a\\0b\"", "cannot be 'a\\x00b'"},
         {"log.level: \"\\e[2J\"", "'\\x1b[2J'; expected one of error, warning, info, debug"},

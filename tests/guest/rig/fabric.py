@@ -157,6 +157,11 @@ class Fabric:
         self._pristine = None
         self.guest.put("/sys/module/softib/parameters/require_grh", "0")
 
+    def claim_omni_path(self, port: Port) -> None:
+        """The kernel reports the port's adapter as an Omni-Path one from now on."""
+        self._pristine = None
+        self.guest.put("/sys/module/softib/parameters/omni_path", str(self.ports.index(port)))
+
     def unplug(self) -> None:
         self.guest.put(CABLE, str(int(self.guest.read(CABLE)) & ~1))
 

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: MIT
 """The built daemon in the guest, without a service manager."""
 
+import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from .addrinfo import Lookup, addrinfo
 from .node import Job, Node, wait_until
@@ -23,6 +25,12 @@ def start_ibresolved(node: Node, yaml: str = "", without: Sequence[str] = ()) ->
     job = node.spawn(command)
     job.wait_for_output("is listening on")
     return job
+
+
+def report_of(node: Node, *words: object) -> Any:
+    """What `resolve-cli --json` prints, whatever its exit status."""
+    command = [BUILD / "client/cli/resolve-cli", "--json", *words]
+    return json.loads(node.run(command, check=False).stdout)
 
 
 def wait_for_status(node: Node, pattern: str) -> None:

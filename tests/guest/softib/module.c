@@ -41,20 +41,42 @@ static int set_cable(const char *value, const struct kernel_param *kp)
 module_param_call(cable, set_cable, param_get_uint, &cable, 0644);
 MODULE_PARM_DESC(cable, "At run time, bit N says whether the cable of pair N is plugged in");
 
-/* Only once the link is up: without a GRH the kernel could not answer the SM's own packets. */
-static int require_grh(const char *value, const struct kernel_param *kp)
+static struct sib_hca *hca_named(const char *number)
 {
 	unsigned int index;
 
 	if (THIS_MODULE->state != MODULE_STATE_LIVE)
-		return -EBUSY;
-	if (kstrtouint(value, 0, &index) || index >= 2 * pairs)
-		return -EINVAL;
-	hcas[index]->ib.port_data[1].immutable.core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
+		return ERR_PTR(-EBUSY);
+	if (kstrtouint(number, 0, &index) || index >= 2 * pairs)
+		return ERR_PTR(-EINVAL);
+	return hcas[index];
+}
+
+/* Only once the link is up: without a GRH the kernel could not answer the SM's own packets. */
+static int require_grh(const char *value, const struct kernel_param *kp)
+{
+	struct sib_hca *hca = hca_named(value);
+
+	if (IS_ERR(hca))
+		return PTR_ERR(hca);
+	hca->ib.port_data[1].immutable.core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
 	return 0;
 }
 module_param_call(require_grh, require_grh, NULL, NULL, 0200);
 MODULE_PARM_DESC(require_grh, "At run time, makes adapter N need a GRH, as a virtual function may");
+
+/* Enough for the kernel to report the protocol as "opa". The adapter's MADs stay as they are. */
+static int claim_omni_path(const char *value, const struct kernel_param *kp)
+{
+	struct sib_hca *hca = hca_named(value);
+
+	if (IS_ERR(hca))
+		return PTR_ERR(hca);
+	hca->ib.port_data[1].immutable.core_cap_flags |= RDMA_CORE_CAP_OPA_MAD;
+	return 0;
+}
+module_param_call(omni_path, claim_omni_path, NULL, NULL, 0200);
+MODULE_PARM_DESC(omni_path, "At run time, makes adapter N pass for an Omni-Path one");
 
 static void remove_hcas(int registered)
 {

@@ -20,6 +20,12 @@ int lab_fail(int error)
     return -error;
 }
 
+bool lab_is_extra_device(const char* name)
+{
+    const char* extra = getenv("IBLAB_EXTRA_DEVICE");
+    return extra && name && strcmp(name, extra) == 0;
+}
+
 static bool transfer(int fd, char* data, size_t size, short direction)
 {
     int cancel_state;

@@ -27,6 +27,10 @@ LAB_INTERNAL int lab_command(const char* format, ...) __attribute__((format(prin
 LAB_INTERNAL int lab_query_port(struct lab_port* port);
 LAB_INTERNAL int lab_fail(int error);
 
+// $IBLAB_EXTRA_DEVICE names a second adapter, without verbs, whose port looks like the first's. If
+// the name begins with "smi" it has no QP1. Any other may not be opened.
+LAB_INTERNAL bool lab_is_extra_device(const char* name);
+
 // Move all the bytes, whatever signals arrive. Neither is a cancellation point.
 LAB_INTERNAL bool lab_write(int fd, const void* data, size_t size);
 LAB_INTERNAL bool lab_read(int fd, void* data, size_t size);

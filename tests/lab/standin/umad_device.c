@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The part of libibumad that reads sysfs: one adapter with one port.
+// The part of libibumad that reads sysfs: one adapter with one port, as a rule.
 #include "link.h"
 
 #include <endian.h>
@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 
 static unsigned gigabits(const struct lab_port* port)
 {
@@ -17,6 +18,20 @@ static unsigned gigabits(const struct lab_port* port)
         return 0;
     return lanes[__builtin_ctz(port->width) % 5] * tenths_per_lane[__builtin_ctz(port->speed) % 8] /
            10;
+}
+
+// Each reading of an adapter adds its name to the file $IBLAB_READINGS, and then takes as long as
+// a test keeps that file locked.
+static void record_reading(const char* ca_name)
+{
+    const char* path = getenv("IBLAB_READINGS");
+    FILE* file = path ? fopen(path, "ae") : NULL;
+    if (!file)
+        return;
+    fprintf(file, "%s\n", ca_name);
+    fflush(file);
+    flock(fileno(file), LOCK_SH);
+    fclose(file);
 }
 
 int umad_init(void)
@@ -31,7 +46,7 @@ int umad_done(void)
 
 int umad_get_port(const char* ca_name, int portnum, umad_port_t* port)
 {
-    if (ca_name && strcmp(ca_name, LAB_DEVICE) != 0)
+    if (ca_name && strcmp(ca_name, LAB_DEVICE) != 0 && !lab_is_extra_device(ca_name))
         return lab_fail(ENODEV);
     struct lab_port facts;
     if (portnum < 0 || portnum > 1 || lab_query_port(&facts) < 0)
@@ -69,6 +84,7 @@ int umad_release_port(umad_port_t* port)
 
 int umad_get_ca(const char* ca_name, umad_ca_t* ca)
 {
+    record_reading(ca_name);
     struct lab_port facts;
     int result = lab_query_port(&facts);
     if (result < 0)
@@ -123,9 +139,11 @@ int umad_get_ca_portguids(const char* ca_name, __be64* portguids, int max)
 
 struct umad_device_node* umad_get_ca_device_list(void)
 {
-    struct umad_device_node* list = calloc(1, sizeof *list);
+    struct umad_device_node* list = calloc(2, sizeof *list);
     if (list) {
-        list->ca_name = LAB_DEVICE;
+        list[0].ca_name = LAB_DEVICE;
+        list[1].ca_name = getenv("IBLAB_EXTRA_DEVICE");
+        list[0].next = list[1].ca_name ? &list[1] : NULL;
         errno = 0;
     }
     return list;

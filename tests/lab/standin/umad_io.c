@@ -19,6 +19,7 @@ struct file {
     unsigned id;
     uint32_t agents; // one bit for each
     pthread_mutex_t reading, writing;
+    bool lacks_qp1;
 };
 
 static struct file files[MOST_FILES];
@@ -65,7 +66,12 @@ int umad_get_pkey(void* umad)
 
 int umad_open_port(const char* ca_name, int portnum)
 {
-    if (ca_name && strcmp(ca_name, LAB_DEVICE) != 0)
+    const bool is_extra = lab_is_extra_device(ca_name);
+    if (is_extra && strncmp(ca_name, "smi", 3) != 0) {
+        errno = EACCES;
+        return -EIO;
+    }
+    if (ca_name && strcmp(ca_name, LAB_DEVICE) != 0 && !is_extra)
         return lab_fail(ENODEV);
     if (portnum < 0 || portnum > 1)
         return lab_fail(EINVAL);
@@ -79,8 +85,8 @@ int umad_open_port(const char* ca_name, int portnum)
     while (slot < MOST_FILES && files[slot].open && files[slot].fd != fd)
         slot++;
     if (slot < MOST_FILES)
-        files[slot] =
-            (struct file){true, fd, id, 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+        files[slot] = (struct file){
+            true, fd, id, 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, is_extra};
     pthread_mutex_unlock(&files_lock);
     if (slot == MOST_FILES) {
         close(fd);
@@ -116,6 +122,10 @@ int umad_register(int fd, int mgmt_class, int mgmt_version, uint8_t rmpp_version
     if (method_mask)
         memcpy(methods, method_mask, sizeof methods);
     struct file* file = find_file(fd);
+    if (file && file->lacks_qp1) {
+        errno = EPROTONOSUPPORT;
+        return -EPERM;
+    }
     int agent = file ? lab_command("register %u %d %d %d %llu %llu", file->id, mgmt_class,
                                    mgmt_version, rmpp_version, methods[0], methods[1])
                      : -1;

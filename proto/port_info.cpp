@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "fabric.hpp"
+#include "port_info.hpp"
 
 #include "text.hpp"
+
+#include <algorithm>
 
 namespace ibr {
 
@@ -18,6 +20,13 @@ std::optional<Gid> PortInfo::find_gid(Guid guid) const
     return std::nullopt;
 }
 
+std::optional<Gid> PortInfo::find_source(const Gid& source) const
+{
+    if (std::find(gids.begin(), gids.end(), source) != gids.end())
+        return source;
+    return source.prefix == Gid::link_local_prefix ? find_gid(source.guid) : std::nullopt;
+}
+
 std::optional<Pkey> PortInfo::find_pkey(Pkey wanted) const
 {
     std::optional<Pkey> found;
@@ -29,6 +38,18 @@ std::optional<Pkey> PortInfo::find_pkey(Pkey wanted) const
         found = pkey;
     }
     return found;
+}
+
+bool PortInfo::has_several_partitions() const
+{
+    uint16_t first = 0;
+    for (const Pkey pkey : pkeys) {
+        if (first == 0)
+            first = pkey.partition();
+        else if (pkey && pkey.partition() != first)
+            return true;
+    }
+    return false;
 }
 
 Snapshot::Identity PortInfo::identity() const

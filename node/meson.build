@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: MIT
+node = declare_dependency(
+  link_with: static_library(
+    'node',
+    'devices.cpp',
+    'kernel_listeners.cpp',
+    'ports.cpp',
+    'sa_port.cpp',
+    dependencies: [proto, ibumad, ibverbs],
+  ),
+  include_directories: '.',
+  dependencies: [proto, ibumad, ibverbs],
+)

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: MIT
+// Reads an adapter's ports. That is slow: on mlx5 each of a port's 128 P_Keys costs a firmware
+// command. Any thread may do it.
+#pragma once
+
+#include "port_info.hpp"
+
+#include <infiniband/verbs.h>
+
+#include <memory>
+
+namespace ibr::node {
+
+using Verbs = std::shared_ptr<ibv_context>;
+
+struct AdapterReading {
+    bool is_readable = false;
+    std::vector<PortInfo> ports; // the InfiniBand ones
+    std::vector<SkippedPort> skipped;
+    std::string firmware;
+    // Ports come from libibumad. Verbs add events, multicast and some of the ports' attributes.
+    Verbs verbs;
+    std::string verbs_error;
+};
+
+// Opens the adapter's verbs unless they are given. Throws nothing.
+AdapterReading read_adapter(const std::string& device, Verbs verbs);
+
+} // namespace ibr::node

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: MIT
+"""Devices that cannot or must not be used, and adapters that are slow to read."""
+
+import fcntl
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from lab.rig.cli import ask, cli, query, requests_waiting, status_now
+
+
+class Readings:
+    """Which adapters the daemon has read."""
+
+    def __init__(self, lab):
+        self.file = lab.folder / "readings"
+        self.file.touch()
+        self.env = {"IBLAB_READINGS": str(self.file)}
+
+    def count(self, device):
+        return self.file.read_text().split().count(device)
+
+
+def skipped(daemon):
+    return {port["name"]: port["reason"] for port in status_now(daemon)["skipped_ports"]}
+
+
+def test_a_device_without_qp1_is_skipped_in_silence(lab):
+    daemon = lab.daemon(2, env={"IBLAB_EXTRA_DEVICE": "smi0"})
+    assert daemon.connect().path("node5") == lab.path(2, 5)
+    assert [port["name"] for port in ask(daemon, "status")["ports"]] == ["ibsim0:1"]
+    assert skipped(daemon) == {"smi0:1": "no_qp1"}
+    assert "smi0" not in daemon.log
+
+
+def test_an_unusable_device_is_retried_alone_and_warned_of_once(lab):
+    readings = Readings(lab)
+    daemon = lab.daemon(2, env={"IBLAB_EXTRA_DEVICE": "locked0", **readings.env})
+    daemon.wait_until(lambda: readings.count("locked0") >= 3, "two retries")
+    assert readings.count("ibsim0") == 1
+    assert daemon.log.count("warning: locked0:1: cannot reach the SA") == 1
+    assert "locked0:1: skipped (umad_open_port: Permission denied)" in cli(daemon, "status").stdout
+    assert daemon.connect().path("node5") == lab.path(2, 5)
+
+
+def test_while_a_port_is_read_the_daemon_answers_and_that_ports_lookups_wait(lab):
+    readings = Readings(lab)
+    daemon = lab.daemon(2, {"server": {"timeout": "60s"}}, env=readings.env)
+    before = query(daemon, "node5")["path"]
+    with ThreadPoolExecutor() as pool, readings.file.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        lab.restart_opensm(new_lids=True)
+        daemon.wait_until(lambda: readings.count("ibsim0") > 1, "a reading after the event")
+        lookup = pool.submit(query, daemon, "--timeout", "60", "node5")
+        daemon.wait_until(lambda: requests_waiting(daemon) == 1, "the lookup to wait")
+    after = lookup.result()["path"]
+    assert (after["slid"], after["dlid"]) == (lab.node(2).lid, lab.node(5).lid)
+    assert after["dlid"] != before["dlid"]
+
+
+@pytest.mark.parametrize("pattern, name", [("ibsim*", "ibsim0"), ("ibsim[0-3]:1", "ibsim0:1")])
+def test_an_excluded_port_sends_nothing_and_a_reload_changes_the_list(lab, pattern, name):
+    daemon = lab.daemon(2, {"ports": {"exclude": ["mlx5_0", pattern]}})
+    assert skipped(daemon) == {name: "excluded"}
+    assert daemon.connect().path("node5") is None
+    assert lab.sa.count(2) == 0
+
+    daemon.reload({"ports": {"exclude": ["ibsim0:2"]}})
+    cli(daemon, "status", "--wait")
+    assert skipped(daemon) == {}
+    assert daemon.connect().path("node5") == lab.path(2, 5)
+
+    daemon.reload({"ports": {"exclude": [pattern]}})
+    assert status_now(daemon)["ports"] == []
+    assert daemon.connect().path("node5") is None
