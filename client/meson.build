@@ -8,6 +8,9 @@ no_runtime = {
   'gnu_symbol_visibility': 'inlineshidden',
 }
 
+rdmacm_headers = rdmacm.partial_dependency(compile_args: true, includes: true)
+dl = meson.get_compiler('c').find_library('dl')
+
 client_core = declare_dependency(
   link_with: static_library(
     'client-core',
@@ -21,12 +24,12 @@ client_core = declare_dependency(
     'lib/place.cpp',
     'lib/table_reader.cpp',
     include_directories: client_include,
-    dependencies: [proto_headers, rdmacm.partial_dependency(compile_args: true, includes: true)],
+    dependencies: [proto_headers, rdmacm_headers],
     pic: true,
     kwargs: no_runtime,
   ),
   include_directories: [client_include, 'lib'],
-  dependencies: [proto_headers, rdmacm, threads],
+  dependencies: [proto_headers, rdmacm_headers, threads],
 )
 
 libibresolve = shared_library(
@@ -34,7 +37,7 @@ libibresolve = shared_library(
   'lib/api.cpp',
   'lib/attributes.cpp',
   'lib/libacm.cpp',
-  dependencies: [client_core, ibverbs],
+  dependencies: [client_core, ibverbs, rdmacm],
   link_language: 'c',
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libibresolve.map',
   link_depends: 'libibresolve.map',
@@ -43,14 +46,16 @@ libibresolve = shared_library(
   kwargs: no_runtime,
 )
 
-# nodelete: the shim's connections and table last as long as the process.
+# It must need libc alone. nodelete: the shim's connections and table last as long as the process.
 shim = shared_library(
   'ibresolve-preload',
-  'shim.cpp',
-  dependencies: [client_core, dependency('dl')],
+  'shim/loader.cpp',
+  'shim/self_binding.cpp',
+  'shim/shim.cpp',
+  dependencies: [client_core, dl],
   link_language: 'c',
-  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'shim.map', '-Wl,-z,nodelete'],
-  link_depends: 'shim.map',
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'shim/shim.map', '-Wl,-z,nodelete'],
+  link_depends: 'shim/shim.map',
   install: true,
   kwargs: no_runtime,
 )

@@ -27,15 +27,15 @@ constexpr std::chrono::milliseconds cache_timeout{5};
 constexpr rdma_addrinfo no_hints{};
 
 // librdmacm keeps the result of the same experiment to itself.
-bool kernel_has_af_ib()
+bool kernel_has_af_ib(const Librdmacm& stock)
 {
     rdma_cm_id* id = nullptr;
-    if (rdma_create_id(nullptr, &id, nullptr, RDMA_PS_IB) != 0)
+    if (stock.create_id(nullptr, &id, nullptr, RDMA_PS_IB) != 0)
         return false;
     SocketAddress any{.ib = {.sib_family = AF_IB}};
     set_service_id(any.ib, RDMA_PS_TCP, 0);
-    const bool bound = rdma_bind_addr(id, &any.any) == 0;
-    rdma_destroy_id(id);
+    const bool bound = stock.bind_addr(id, &any.any) == 0;
+    stock.destroy_id(id);
     return bound;
 }
 
@@ -54,11 +54,11 @@ AddrInfo::AddrInfo(Client& client, Program program) : client_(client), program_(
         order_ = Order::off;
 }
 
-int AddrInfo::get(GetAddrInfo stock, const char* node, const char* service,
+int AddrInfo::get(const Librdmacm& stock, const char* node, const char* service,
                   const rdma_addrinfo* hints, rdma_addrinfo** result)
 {
     if (hints ? (hints->ai_flags & ~active_flags) != 0 : !node && !service)
-        return stock(node, service, hints, result);
+        return stock.getaddrinfo(node, service, hints, result);
     if (support_.load(std::memory_order_acquire) == Support::unknown) [[unlikely]] {
         if (const int error = start_librdmacm(stock))
             return error;
@@ -92,15 +92,15 @@ int AddrInfo::get(GetAddrInfo stock, const char* node, const char* service,
 
 // Programs learn that there is no RDMA device from librdmacm's failure to start. An empty passive
 // lookup starts it without its connecting to the daemon.
-int AddrInfo::start_librdmacm(GetAddrInfo stock)
+int AddrInfo::start_librdmacm(const Librdmacm& stock)
 {
     const DeferCancellation guard;
     const rdma_addrinfo passive{.ai_flags = RAI_PASSIVE};
     rdma_addrinfo* nothing = nullptr;
-    if (const int error = stock(nullptr, nullptr, &passive, &nothing))
+    if (const int error = stock.getaddrinfo(nullptr, nullptr, &passive, &nothing))
         return error;
-    rdma_freeaddrinfo(nothing);
-    support_.store(kernel_has_af_ib() ? Support::af_ib : Support::ip_only);
+    free_entry(nothing);
+    support_.store(kernel_has_af_ib(stock) ? Support::af_ib : Support::ip_only);
     return 0;
 }
 

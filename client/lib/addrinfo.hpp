@@ -7,7 +7,13 @@
 
 namespace ibr::client {
 
-using GetAddrInfo = decltype(&rdma_getaddrinfo);
+// librdmacm's own functions. The shim does not link them.
+struct Librdmacm {
+    decltype(rdma_getaddrinfo)* getaddrinfo = nullptr;
+    decltype(rdma_create_id)* create_id = nullptr;
+    decltype(rdma_bind_addr)* bind_addr = nullptr;
+    decltype(rdma_destroy_id)* destroy_id = nullptr;
+};
 
 // rdma_getaddrinfo() on top of a Client.
 class AddrInfo {
@@ -18,16 +24,16 @@ public:
 
     explicit AddrInfo(Client& client, Program program = Program::expects_af_ib);
 
-    // `stock` is librdmacm's own function. It gets no active lookup that we understand, since it
-    // would wait for the same daemon without a timeout.
-    int get(GetAddrInfo stock, const char* node, const char* service, const rdma_addrinfo* hints,
-            rdma_addrinfo** result);
+    // librdmacm gets no active lookup that we understand, since it would wait for the same daemon
+    // without a timeout.
+    int get(const Librdmacm& stock, const char* node, const char* service,
+            const rdma_addrinfo* hints, rdma_addrinfo** result);
 
 private:
     enum class Order { automatic, first, last, off };
     enum class Support { unknown, ip_only, af_ib };
 
-    int start_librdmacm(GetAddrInfo stock);
+    int start_librdmacm(const Librdmacm& stock);
     bool find_route(const Question& question, ibresolve_result& result);
     bool find_cached_route(Question question, ibresolve_result& result);
     bool is_backing_off();

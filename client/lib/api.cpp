@@ -193,7 +193,9 @@ int ibresolve_getaddrinfo(ibresolve* handle, const char* node, const char* servi
         errno = EINVAL;
         return -1;
     }
-    return handle->addrinfo.get(rdma_getaddrinfo, node, service, hints, result);
+    static constexpr Librdmacm stock{rdma_getaddrinfo, rdma_create_id, rdma_bind_addr,
+                                     rdma_destroy_id};
+    return handle->addrinfo.get(stock, node, service, hints, result);
 }
 
 int ibresolve_counters(ibresolve* handle, unsigned endpoint, uint64_t* values, size_t* count)

@@ -164,6 +164,17 @@ sockaddr_ib ib_address(Address given, const ibv_path_record& path, const ibv_gid
 
 } // namespace
 
+void free_entry(rdma_addrinfo* entry)
+{
+    if (!entry)
+        return;
+    std::free(entry->ai_src_addr);
+    std::free(entry->ai_dst_addr);
+    std::free(entry->ai_route);
+    std::free(entry->ai_connect);
+    std::free(entry);
+}
+
 int make_entry(const char* node, const char* service, const rdma_addrinfo* hints,
                rdma_addrinfo*& entry)
 {
@@ -186,7 +197,7 @@ int make_entry(const char* node, const char* service, const rdma_addrinfo* hints
         (source.size == 0 ||
          set_field(entry->ai_src_addr, entry->ai_src_len, source.any, source.size)))
         return 0;
-    rdma_freeaddrinfo(entry);
+    free_entry(entry);
     errno = ENOMEM;
     return -1;
 }
@@ -260,7 +271,7 @@ rdma_addrinfo* make_ib_entry(const rdma_addrinfo& entry)
         set_field(twin->ai_dst_addr, twin->ai_dst_len, &destination, sizeof(destination)) &&
         (!over_ip || set_field(twin->ai_connect, twin->ai_connect_len, &header, sizeof(header))))
         return twin;
-    rdma_freeaddrinfo(twin);
+    free_entry(twin);
     return nullptr;
 }
 

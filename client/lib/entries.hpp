@@ -9,6 +9,9 @@
 
 namespace ibr::client {
 
+// For an entry without names or a successor.
+void free_entry(rdma_addrinfo* entry);
+
 // The entry for the caller's own addresses, without a route. Returns as rdma_getaddrinfo() does.
 int make_entry(const char* node, const char* service, const rdma_addrinfo* hints,
                rdma_addrinfo*& entry);

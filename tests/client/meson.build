@@ -19,7 +19,7 @@ client_test = executable(
     '-DSETUID_PROBE_PATH="@0@"'.format(setuid_probe.full_path()),
     get_option('b_sanitize') == 'none' ? '-USANITIZED' : '-DSANITIZED',
   ],
-  dependencies: [catch, ibresolve, client_core, dependency('dl')],
+  dependencies: [catch, ibresolve, client_core, dl, ibverbs, rdmacm],
   export_dynamic: true,
   kwargs: test_program,
 )
@@ -44,3 +44,7 @@ client_probes = [
   executable('addrinfo-probe', 'addrinfo_probe.c', dependencies: [ibresolve, rdmacm], export_dynamic: true),
   executable('library-probe', 'library_probe.c', dependencies: ibresolve),
 ]
+
+# The same probe as a plugin, for a program that does not link librdmacm itself.
+shared_module('addrinfo-plugin', 'addrinfo_probe.c', c_args: '-Dmain=run_plugin', dependencies: [ibresolve, rdmacm])
+executable('plugin-probe', 'plugin_probe.c', dependencies: dl)

@@ -2,13 +2,15 @@
 """Stock programs and our examples, on paths from the daemon."""
 
 import re
+import signal
 import socket
 from dataclasses import replace
 
 import pytest
 
+from client.self_bound import link_as_ubuntu_does
 from guest.rig import AF_IB, BUILD, DEFAULT, SECOND, SHIM, addrinfo, ask, counters
-from guest.rig import rdma_client_and_server, rping, start_ibresolved
+from guest.rig import probe, rdma_client_and_server, rping, start_ibresolved
 from guest.rig.ibresolved import first_answer
 
 # With the kernel left to itself, the counters move only for the program under test.
@@ -78,6 +80,23 @@ def test_rdma_client_connects_by_the_af_ib_entry_and_its_connect_header(fabric, 
         assert client.wait_for(connecting, "its request")[1] == f"{SECOND.local.ipv4}:0"
     assert "end 0" in client.wait().stdout
     assert "end 0" in server.wait().stdout
+
+
+def test_with_ubuntus_librdmacm_a_job_under_the_shim_outlives_the_daemon(fabric):
+    env = link_as_ubuntu_does(BUILD / "tests/guest/self-bound")
+    daemon = start_ibresolved(fabric.guest)
+    rping(fabric.guest, fabric.peer, DEFAULT.peer.ipv4, env | SHIM)
+    stock, shimmed = jobs = [
+        fabric.guest.spawn([probe("survivor-probe"), DEFAULT.peer.ipv4], variables)
+        for variables in (env, env | SHIM)
+    ]
+    for job in jobs:
+        job.wait_for_output("waiting")
+    daemon.kill()
+    for job in jobs:
+        job.signal(signal.SIGUSR1)
+    assert stock.wait(check=False).status == -signal.SIGPIPE
+    assert shimmed.wait(check=False).status == 0
 
 
 def test_no_client_waits_for_the_kernel_to_load_a_module_for_us(guest):

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: MIT
+// These calls take the loader's lock, which a constructor that calls the shim already holds. So
+// they run under no lock of ours, and threads that race here store equal values.
+#include "loader.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+
+namespace ibr::client {
+namespace {
+
+// dlvsym() passes over the shim's own functions, which have no version.
+constexpr char version[] = "RDMACM_1.0";
+
+void* open_library_at(const void* address, int flags = 0)
+{
+    Dl_info info{};
+    return dladdr(address, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD | flags)
+                                  : nullptr;
+}
+
+// A library that was opened with RTLD_LOCAL sees a librdmacm that nobody else does.
+void* find_among_dependencies(const void* caller, const char* name)
+{
+    void* library = open_library_at(caller);
+    if (!library)
+        return nullptr;
+    void* function = dlvsym(library, name, version);
+    dlclose(library);
+    return function;
+}
+
+void* find_by_soname(const char* name)
+{
+    void* library = dlopen("librdmacm.so.1", RTLD_LAZY);
+    return library ? dlvsym(library, name, version) : nullptr;
+}
+
+// The program must not be able to unload what we keep pointers to.
+void* pin_library_at(const void* address)
+{
+    return open_library_at(address, RTLD_NODELETE);
+}
+
+// As a linked call would be bound: another preloaded library may stand in for it.
+template <typename Function>
+bool find_helper(void* library, const char* name, Function*& function)
+{
+    void* address = dlsym(RTLD_DEFAULT, name);
+    function = reinterpret_cast<Function*>(address ? address : dlsym(library, name));
+    return function != nullptr;
+}
+
+} // namespace
+
+void* NextFunction::find_address(const void* caller)
+{
+    void* function = for_all_callers_.load(std::memory_order_acquire);
+    if (function)
+        return function;
+    const DeferCancellation guard;
+    function = dlvsym(RTLD_NEXT, name_, version);
+    if (function && pin_library_at(function))
+        for_all_callers_.store(function, std::memory_order_release);
+    if (!function)
+        function = find_among_dependencies(caller, name_);
+    if (!function)
+        function = find_by_soname(name_);
+    dlerror(); // our failures are not the program's
+    return function;
+}
+
+const Librdmacm* find_librdmacm(const void* caller)
+{
+    static std::atomic<const Librdmacm*> found{nullptr};
+    const Librdmacm* known = found.load(std::memory_order_acquire);
+    if (known) [[likely]]
+        return known;
+
+    const DeferCancellation guard;
+    Librdmacm stock{NextFunction("rdma_getaddrinfo").find<decltype(rdma_getaddrinfo)>(caller)};
+    void* library = pin_library_at(reinterpret_cast<void*>(stock.getaddrinfo));
+    const bool is_complete = library && find_helper(library, "rdma_create_id", stock.create_id) &&
+                             find_helper(library, "rdma_bind_addr", stock.bind_addr) &&
+                             find_helper(library, "rdma_destroy_id", stock.destroy_id);
+    dlerror();
+    auto* copy = static_cast<Librdmacm*>(is_complete ? std::malloc(sizeof(stock)) : nullptr);
+    if (!copy)
+        return nullptr;
+    *copy = stock;
+    if (found.compare_exchange_strong(known, copy))
+        return copy;
+    std::free(copy);
+    return known;
+}
+
+} // namespace ibr::client
