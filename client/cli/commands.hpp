@@ -86,6 +86,9 @@ Exit metrics(const Options& options);
 Exit log_level(const Options& options);
 Exit reload(const Options& options);
 
+// This one also looks at the node and asks the SA itself, so it does without the daemon.
+Exit doctor(const Options& options);
+
 // On standard error, and with --json on standard output as well.
 void report(const Failure& failure, bool json);
 

@@ -178,6 +178,11 @@ private:
         status.add_flag("-w,--wait", options_.wait, "Wait for health, for --timeout or else 60 s");
         status.add_flag("-q,--quiet", options_.quiet, "Print only the problems");
 
+        add(group, "doctor", doctor, "Check this node, and say what to do about each finding")
+            .add_option("PEER", options_.destinations, "Also compare the path to it with the SA's")
+            ->type_name("")
+            ->check(an_end);
+
         CLI::App& explain = add(group, "explain", cli::explain, "Show each step of a lookup");
         add_text(explain, "DEST", destination_, "", "What to resolve", an_end)->required();
         add_constraints(explain);

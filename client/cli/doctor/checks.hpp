@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+// The checks of `resolve-cli doctor`, what they look at, and what they find.
+#pragma once
+
+#include "json.hpp"
+#include "ports.hpp"
+
+namespace ibr::cli {
+
+struct Finding {
+    enum class Level : uint8_t { ok, note, skipped, warning, error };
+
+    Level level{};
+    std::string check;
+    std::string subject; // a port or a peer; empty for the node
+    std::string code;    // a stable word for --json
+    std::string message;
+    std::string advice;
+};
+using Findings = std::vector<Finding>;
+
+// The node as the kernel describes it, and as the daemon does.
+struct NodeReport {
+    std::map<std::string, node::AdapterReading> adapters;
+    std::vector<SkippedPort> skipped;
+    Json daemon; // its status, or null
+    std::string daemon_problem;
+
+    // The daemon's status of one port, or null.
+    [[nodiscard]] Json daemons_view(const std::string& port) const;
+};
+
+NodeReport read_node(const Options& options);
+
+// These send the SA nothing.
+void check_node(const Options& options, const NodeReport& node, Findings& findings);
+// Returns the number of queries that it sent.
+size_t check_fabric(const Options& options, const NodeReport& node, Findings& findings);
+
+} // namespace ibr::cli

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+// `resolve-cli doctor`: runs the checks, and prints their findings.
+#include "checks.hpp"
+
+#include <dlfcn.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <iomanip>
+
+namespace ibr::cli {
+namespace {
+
+constexpr unsigned report_version = 1;
+constexpr size_t max_peers = 32;
+
+constexpr std::array level_names = {"ok", "note", "skipped", "warning", "error"};
+constexpr std::array level_styles = {Style::good, Style::plain, Style::faint, Style::warning,
+                                     Style::bad};
+
+std::string distribution()
+{
+    std::ifstream file("/etc/os-release");
+    std::string name;
+    for (std::string line; std::getline(file, line);)
+        if (const std::string_view key = "PRETTY_NAME="; line.starts_with(key))
+            std::istringstream(line.substr(key.size())) >> std::quoted(name);
+    return name;
+}
+
+// Such as libibverbs.so.1.14.44.0, which ends in rdma-core's version.
+std::string libibverbs_file()
+{
+    Dl_info info{};
+    std::error_code ignored;
+    return dladdr(reinterpret_cast<void*>(ibv_port_state_str), &info)
+               ? std::filesystem::canonical(info.dli_fname, ignored).filename().string()
+               : "";
+}
+
+Json system_json(const NodeReport& node)
+{
+    utsname system{};
+    uname(&system);
+    Json adapters = Json::array();
+    for (const auto& [name, adapter] : node.adapters)
+        adapters.push_back({{"name", name}, {"firmware", adapter.firmware}});
+    return {{"version", IBRESOLVED_VERSION}, {"distribution", distribution()},
+            {"kernel", system.release},      {"machine", system.machine},
+            {"page_size", getpagesize()},    {"libibverbs", libibverbs_file()},
+            {"adapters", adapters}};
+}
+
+Json finding_json(const Finding& finding)
+{
+    const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+    return {{"level", level_names.at(static_cast<size_t>(finding.level))},
+            {"check", finding.check},
+            {"subject", or_null(finding.subject)},
+            {"code", finding.code},
+            {"message", finding.message},
+            {"advice", or_null(finding.advice)}};
+}
+
+void show(const Findings& findings)
+{
+    Table table("llll");
+    for (const Finding& finding : findings) {
+        const auto level = static_cast<size_t>(finding.level);
+        table.add({{level_names.at(level), level_styles.at(level)},
+                   finding.check,
+                   finding.subject,
+                   finding.message});
+        if (!finding.advice.empty())
+            table.add({"", "", "", {finding.advice, Style::bold}});
+    }
+    print(table.render());
+}
+
+} // namespace
+
+Exit doctor(const Options& options)
+{
+    if (options.destinations.size() > max_peers)
+        throw Failure(Exit::usage, "usage",
+                      fmt::format("doctor takes {} peers at most; `verify` checks the whole cache",
+                                  max_peers));
+    const NodeReport node = read_node(options);
+    Findings findings;
+    check_node(options, node, findings);
+    const size_t queries = check_fabric(options, node, findings);
+
+    const auto count = [&](Finding::Level level) {
+        return static_cast<size_t>(std::ranges::count(findings, level, &Finding::level));
+    };
+    const size_t errors = count(Finding::Level::error);
+    if (options.json) {
+        Json list = Json::array();
+        std::ranges::transform(findings, std::back_inserter(list), finding_json);
+        print_json({{"report_version", report_version},
+                    {"healthy", errors == 0},
+                    {"findings", list},
+                    {"sa_queries", queries},
+                    {"system", system_json(node)},
+                    {"daemon", node.daemon}});
+    } else {
+        show(findings);
+        print_line(fmt::format("{} and {}, after {} to the SA.", count_text(errors, "error"),
+                               count_text(count(Finding::Level::warning), "warning"),
+                               count_text(queries, "query", "queries")),
+                   Style::bold);
+    }
+    return errors == 0 ? Exit::success : Exit::failure;
+}
+
+} // namespace ibr::cli

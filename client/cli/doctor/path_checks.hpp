@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: MIT
+// The doctor's comparison of the daemon's paths with the SA's.
+#pragma once
+
+#include "checks.hpp"
+#include "sa_probe.hpp"
+
+namespace ibr::cli {
+
+// By the port's name. Only ports whose SA has answered have one.
+using SaProbes = std::map<std::string, SaProbe*>;
+
+void check_cached_paths(const Options& options, const SaProbes& probes, Findings& findings);
+void check_peers(const Options& options, const SaProbes& probes, Findings& findings);
+
+} // namespace ibr::cli
