@@ -3,7 +3,7 @@ project(
   'ibresolved', 'cpp', 'c',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>= 0.63',
+  meson_version: '>= 0.61',
   default_options: ['cpp_std=c++20', 'c_std=gnu11', 'warning_level=3', 'buildtype=debugoptimized'],
 )
 
@@ -25,7 +25,6 @@ threads = dependency('threads')
 ibverbs = dependency('libibverbs')
 ibumad = dependency('libibumad')
 json = dependency('nlohmann_json', include_type: 'system')
-mnl = dependency('libmnl')
 rdmacm = dependency('librdmacm')
 # rdma-core's headers give the wire layouts; this links nothing.
 rdma_headers = ibverbs.partial_dependency(compile_args: true, includes: true)

@@ -4,7 +4,8 @@
 #include "owned.hpp"
 
 #include <infiniband/umad.h>
-#include <libmnl/libmnl.h>
+#include <linux/netlink.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,16 +19,22 @@ std::vector<Device> ask_kernel()
     // Opening the socket would make a kernel without the RDMA stack load it.
     if (access("/sys/module/ib_core", F_OK) != 0)
         return devices;
-    const Owned<mnl_socket, mnl_socket_close> socket(
-        mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    const Bytes request = kernel::encode_device_dump();
-    if (!socket || mnl_socket_sendto(socket.get(), request.data(), request.size()) < 0)
+    const int netlink = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_RDMA);
+    if (netlink < 0)
         return devices;
+    // Connected, it takes nothing from other processes.
+    const sockaddr_nl address{.nl_family = AF_NETLINK};
+    const Bytes request = kernel::encode_device_dump();
     Bytes buffer(32'768);
-    for (ssize_t size = 0;
-         (size = mnl_socket_recvfrom(socket.get(), buffer.data(), buffer.size())) > 0;)
-        if (!kernel::decode_devices(ByteView(buffer).first(static_cast<size_t>(size)), devices))
-            break;
+    bool has_more =
+        connect(netlink, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0 &&
+        send(netlink, request.data(), request.size(), 0) > 0;
+    while (has_more) {
+        const ssize_t size = recv(netlink, buffer.data(), buffer.size(), 0);
+        has_more = size > 0 && kernel::decode_devices(
+                                   ByteView(buffer).first(static_cast<size_t>(size)), devices);
+    }
+    close(netlink);
     return devices;
 }
 

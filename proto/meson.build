@@ -18,7 +18,7 @@ proto = declare_dependency(
     'sa_codec.cpp',
     'snapshot.cpp',
     'text.cpp',
-    dependencies: [fmt, mnl, rdma_headers],
+    dependencies: [fmt, rdma_headers],
   ),
-  dependencies: [proto_headers, fmt, mnl],
+  dependencies: [proto_headers, fmt],
 )

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-// Bounds-checked views of netlink datagrams, over libmnl.
+// Bounds-checked views of netlink datagrams.
 #pragma once
 
 #include "bytes.hpp"
 
-#include <libmnl/libmnl.h>
+#include <linux/netlink.h>
+#include <sys/socket.h>
 
 #include <optional>
 #include <type_traits>
@@ -15,24 +16,25 @@ namespace ibr::netlink {
 template <typename Visit>
 void for_each_message(ByteView datagram, Visit visit)
 {
-    auto left = static_cast<int>(datagram.size());
-    for (const auto* message = reinterpret_cast<const nlmsghdr*>(datagram.data());
-         mnl_nlmsg_ok(message, left) && message->nlmsg_len <= static_cast<unsigned>(left);
-         message = mnl_nlmsg_next(message, &left))
-        visit(*message);
+    for (size_t at = 0; at + sizeof(nlmsghdr) <= datagram.size();) {
+        const auto& message = *reinterpret_cast<const nlmsghdr*>(datagram.data() + at);
+        if (message.nlmsg_len < sizeof(nlmsghdr) || message.nlmsg_len > datagram.size() - at)
+            return;
+        visit(message);
+        at += NLMSG_ALIGN(size_t{message.nlmsg_len});
+    }
 }
 
 inline ByteView payload(const nlmsghdr& message)
 {
-    return {static_cast<const uint8_t*>(mnl_nlmsg_get_payload(&message)),
-            mnl_nlmsg_get_payload_len(&message)};
+    return {reinterpret_cast<const uint8_t*>(&message + 1), message.nlmsg_len - sizeof(nlmsghdr)};
 }
 
 // The message's own header, if it is long enough to have one.
 template <typename Header>
 std::optional<Header> family_header(const nlmsghdr& message)
 {
-    if (payload(message).size() < MNL_ALIGN(sizeof(Header)))
+    if (payload(message).size() < NLMSG_ALIGN(sizeof(Header)))
         return std::nullopt;
     return read_wire<Header>(payload(message));
 }
@@ -45,48 +47,51 @@ template <typename Header, typename Visit>
 void for_each_attribute(const nlmsghdr& message, Visit visit)
 {
     const ByteView body = payload(message);
-    for (size_t at = std::is_empty_v<Header> ? 0 : MNL_ALIGN(sizeof(Header)); at < body.size();) {
-        const auto* attribute = reinterpret_cast<const nlattr*>(body.data() + at);
-        if (!mnl_attr_ok(attribute, static_cast<int>(body.size() - at)))
+    for (size_t at = std::is_empty_v<Header> ? 0 : NLMSG_ALIGN(sizeof(Header));
+         at + sizeof(nlattr) <= body.size();) {
+        const auto attribute = read_wire<nlattr>(body.subspan(at));
+        if (attribute.nla_len < sizeof(nlattr) || attribute.nla_len > body.size() - at)
             return;
-        visit(mnl_attr_get_type(attribute),
-              body.subspan(at + sizeof(nlattr), mnl_attr_get_payload_len(attribute)));
-        at += MNL_ALIGN(size_t{attribute->nla_len});
+        visit(static_cast<uint16_t>(attribute.nla_type & NLA_TYPE_MASK),
+              body.subspan(at + sizeof(nlattr), attribute.nla_len - sizeof(nlattr)));
+        at += NLMSG_ALIGN(size_t{attribute.nla_len});
     }
 }
 
-// Builds one small message.
+// Builds one message.
 class Builder {
 public:
     Builder(uint16_t type, uint16_t flags, uint32_t sequence)
-        : message_(mnl_nlmsg_put_header(buffer_))
     {
-        message_->nlmsg_type = type;
-        message_->nlmsg_flags = flags;
-        message_->nlmsg_seq = sequence;
+        header(nlmsghdr{.nlmsg_type = type, .nlmsg_flags = flags, .nlmsg_seq = sequence});
     }
-    Builder(const Builder&) = delete;
-    Builder& operator=(const Builder&) = delete;
-    ~Builder() = default;
 
     template <typename Header>
     Builder& header(const Header& value)
     {
-        std::memcpy(mnl_nlmsg_put_extra_header(message_, sizeof(value)), &value, sizeof(value));
-        return *this;
+        return append(&value, sizeof(value));
     }
 
     Builder& attribute(uint16_t type, const void* value, size_t size)
     {
-        mnl_attr_put(message_, type, size, value);
+        return header(nlattr{static_cast<uint16_t>(sizeof(nlattr) + size), type})
+            .append(value, size);
+    }
+
+    [[nodiscard]] Bytes bytes() const { return bytes_; }
+
+private:
+    Builder& append(const void* data, size_t size)
+    {
+        const size_t at = bytes_.size();
+        const auto length = static_cast<uint32_t>(at + NLMSG_ALIGN(size));
+        bytes_.resize(length);
+        std::memcpy(bytes_.data() + at, data, size);
+        std::memcpy(bytes_.data() + offsetof(nlmsghdr, nlmsg_len), &length, sizeof(length));
         return *this;
     }
 
-    [[nodiscard]] Bytes bytes() const { return {buffer_, buffer_ + message_->nlmsg_len}; }
-
-private:
-    alignas(nlmsghdr) uint8_t buffer_[256]{};
-    nlmsghdr* message_;
+    Bytes bytes_;
 };
 
 } // namespace ibr::netlink

@@ -1,5 +1,4 @@
-# On RHEL 9 and its rebuilds, the build needs the CRB and EPEL repositories and gcc-toolset-12
-# or later.
+# On RHEL 9 and its rebuilds, the build needs the CRB and EPEL repositories.
 Name:           ibresolved
 Version:        0.1.0
 Release:        1%{?dist}
@@ -7,18 +6,12 @@ Summary:        InfiniBand address and path resolver
 License:        MIT
 Source0:        %{name}-%{version}.tar.gz
 
-%if 0%{?rhel} == 9
-%global toolset gcc-toolset-13
-BuildRequires:  %{toolset}
-%else
-BuildRequires:  gcc-c++ >= 12
-%endif
-BuildRequires:  meson >= 0.63
+BuildRequires:  gcc-c++ >= 11
+BuildRequires:  meson >= 0.61
 BuildRequires:  pkgconfig(CLI11)
 BuildRequires:  pkgconfig(fmt)
 BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libibverbs)
-BuildRequires:  pkgconfig(libmnl)
 BuildRequires:  pkgconfig(librdmacm)
 BuildRequires:  pkgconfig(libsystemd)
 BuildRequires:  pkgconfig(nlohmann_json)
@@ -53,7 +46,6 @@ The headers, the pkg-config file and the manual page of libibresolve.
 %autosetup
 
 %build
-%{?toolset:. /opt/rh/%{toolset}/enable}
 %meson -Dtests=false -Dman=enabled -Dsystemd_unit_dir=%{_unitdir}
 %meson_build
 

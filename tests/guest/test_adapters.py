@@ -47,13 +47,13 @@ def test_two_adapters_that_swap_names_between_two_looks_are_not_confused(fabric)
     expected, gid = fabric.path(), fabric.port.gid
     daemon = start_ibresolved(guest, KERNEL_ONLY)
     with daemon.frozen():
-        guest.run("rdma -batch /run/swap")
+        guest.run("rdma -b /run/swap")
     try:
         wait_until(lambda: ports_of(guest).get("softib1:1", {}).get("gid") == gid, "the new name")
         assert addrinfo(guest, DEFAULT.peer.ipv4).route == expected
         assert report_of(guest, "status")["kernel"]["answered"] > 0
     finally:
-        guest.run("rdma -batch /run/swap")
+        guest.run("rdma -b /run/swap")
 
 
 def test_an_adapter_without_device_nodes_is_warned_of_only_if_that_lasts(fabric):
@@ -84,7 +84,7 @@ def test_an_omni_path_adapter_is_skipped_in_silence(fabric):
 
 def test_the_kernel_resolves_an_excluded_ports_paths_itself(fabric):
     guest = fabric.guest
-    start_ibresolved(guest, "ports.exclude: [softib0]")
+    start_ibresolved(guest, "ports.exclude: [softib0, '*1:1']")
     lookup = addrinfo(guest, DEFAULT.peer.ipv4)
     assert (lookup.paths, lookup.route) == ([], fabric.path())
     kernel = report_of(guest, "status")["kernel"]

@@ -95,7 +95,7 @@ def test_debian_packages(clone, machine, tmp_path):
 
 
 def test_meson_install(clone, machine, tmp_path):
-    # The only build that is not a unity build, so the one that finds a missing include.
+    # Not a unity build, as a distribution's would not be.
     options = ["-Dtests=false", "-Dwerror=true", "--buildtype=plain"]
     run("meson", "setup", "build", *options, cwd=clone)
     run("meson", "compile", "-C", "build", cwd=clone)

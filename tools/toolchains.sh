@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# For ./dev: builds with other compilers, libraries and processors than this machine's.
+
+# pc_file FOLDER NAME CFLAGS LIBS: describes a library to pkg-config.
+pc_file() {
+    mkdir -p "$1"
+    printf 'Name: %s\nDescription: %s\nVersion: 0\nCflags: %s\nLibs: %s\n' "$2" "$2" "$3" "$4" >"$1/$2.pc"
+}
+
+# use_conda LIST: sets $conda, and points Meson at its compiler and libraries. For a subshell.
+use_conda() {
+    conda=$(conda_environment "$1")
+    local tools=$conda/bin/$(uname -m)-conda-linux-gnu
+    export CC=$tools-gcc CXX=$tools-g++ AR=$tools-ar LDFLAGS=-Wl,-rpath-link,$conda/lib
+    export PKG_CONFIG_LIBDIR=$conda/own:$conda/lib/pkgconfig:$conda/share/pkgconfig
+    unset PKG_CONFIG_PATH
+
+    # conda-forge has libsystemd without its headers.
+    pc_file "$conda/own" libsystemd "-I$conda/own" "$conda/lib/libsystemd.so.0"
+    ln -sfn /usr/include/systemd "$conda/own/systemd"
+}
+
+# A unity build hides a missing include, and newer standard libraries include less.
+compile_each_file() (
+    use_conda newest
+    for compiler in g++ clang++; do
+        [ $compiler = g++ ] || export CC=$conda/bin/clang CXX=$conda/bin/clang++
+        configure "build-$compiler" --unity off -Dwerror=true --buildtype plain
+        echo "Checking each file with $("$CXX" --version | head -n 1)" >&2
+        "$python" tools/check_syntax.py "build-$compiler"
+    done
+)
+
+test_with_oldest() (
+    use_conda oldest
+    # With this, a feature that the oldest Meson lacks is an error.
+    configure build-oldest --fatal-meson-warnings -Dwerror=true --buildtype plain
+    compile build-oldest
+    meson_suites build-oldest unit client scenario
+)
+
+# Prints the folder. Unpacking needs neither root nor a foreign architecture in dpkg.
+aarch64_sysroot() {
+    local packages folder
+    packages=$(listed apt sysroot)
+    folder=$(cached sysroot "$packages")
+    if [ ! -e "$folder/complete" ]; then
+        echo "Unpacking Debian 12's libraries for arm64" >&2
+        rm -rf "$folder"
+        mkdir -p "$folder"
+        mmdebstrap --quiet --variant=extract --architectures=arm64 --skip=check/qemu --format=tar \
+            --include="$packages" bookworm - | tar -x -C "$folder" --exclude=./dev || return
+        # Links such as libm.so would lead out of the sysroot.
+        find "$folder" -type l -lname '/*' -exec sh -c \
+            'ln -sfnr "$0$(readlink "$1")" "$1"' "$folder" {} \;
+        touch "$folder/complete"
+    fi
+    echo "$folder"
+}
+
+test_on_aarch64() {
+    local sysroot
+    sysroot=$(aarch64_sysroot)
+    mkdir -p build-aarch64
+    printf "[constants]\nsysroot = '%s'\n" "$sysroot" >build-aarch64/sysroot.ini
+    configure build-aarch64 --cross-file build-aarch64/sysroot.ini --cross-file tools/aarch64.ini
+    compile build-aarch64
+    # Emulation is some ten times slower.
+    MESON_TEST_OPTIONS=--timeout-multiplier=10 meson_suites build-aarch64 unit client scenario
+}
