@@ -2,6 +2,7 @@
 // Text as editors save it, turned into clean lines and fields in bounded memory.
 #pragma once
 
+#include <cstdint>
 #include <istream>
 #include <optional>
 #include <string>

@@ -2,6 +2,7 @@
 // YAML as a small tree. yaml-cpp's own has no limits on size, depth or aliases.
 #pragma once
 
+#include <cstdint>
 #include <istream>
 #include <string>
 #include <vector>

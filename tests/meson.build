@@ -27,7 +27,6 @@ test(
   workdir: meson.project_source_root(),
   suite: 'lab',
   timeout: 1200,
-  verbose: true,
 )
 
 add_test_setup('default', exclude_suites: ['fuzz', 'slow'], is_default: true)

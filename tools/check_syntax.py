@@ -14,7 +14,7 @@ def check(unit: dict[str, str]) -> bool:
     words = shlex.split(unit["command"])
     # What follows names the output and the source.
     options = words[: words.index("-MD")]
-    command = [*options, "-fsyntax-only", unit["file"]]
+    command = [*options, "-fsyntax-only", "-fdiagnostics-color=never", unit["file"]]
     done = subprocess.run(command, cwd=unit["directory"], capture_output=True, text=True)
     print(done.stderr, end="", file=sys.stderr)
     return done.returncode == 0

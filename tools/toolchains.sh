@@ -10,8 +10,10 @@ pc_file() {
 
 # use_conda LIST: sets $conda, and points Meson at its compiler and libraries. For a subshell.
 use_conda() {
+    local tools
     conda=$(conda_environment "$1")
-    local tools=$conda/bin/$(uname -m)-conda-linux-gnu
+    tools=$conda/bin/$(uname -m)-conda-linux-gnu
+    export CPPFLAGS="-isystem $conda/include"
     export CC=$tools-gcc CXX=$tools-g++ AR=$tools-ar LDFLAGS=-Wl,-rpath-link,$conda/lib
     export PKG_CONFIG_LIBDIR=$conda/own:$conda/lib/pkgconfig:$conda/share/pkgconfig
     unset PKG_CONFIG_PATH
@@ -68,4 +70,17 @@ test_on_aarch64() {
     compile build-aarch64
     # Emulation is some ten times slower.
     MESON_TEST_OPTIONS=--timeout-multiplier=10 meson_suites build-aarch64 unit client scenario
+}
+
+# The programs are built as usual, and run with the newer libraries, as after an upgrade of the node.
+test_with_newest_rdma_core() {
+    local libraries
+    conda=$(conda_environment newest)
+    libraries=$conda/own/rdma-core
+    mkdir -p "$libraries" "$conda/var"
+    ln -sf "$conda"/lib/lib{rdmacm.so.1,ibverbs.so.1,ibumad.so.3,mlx5.so.1} "$libraries"
+    # Its librdmacm looks for the daemon under its own prefix.
+    ln -sfn /run "$conda/var/run"
+    LD_LIBRARY_PATH=$libraries run_pytest rdma-core -m 'not slow' -n 2 --dist loadfile \
+        tests/rdma_core tests/lab
 }

@@ -27,7 +27,7 @@ bool RefusedClients::add(Fd socket)
 
 void RefusedClients::discard_input(int socket)
 {
-    std::array<uint8_t, 32'768> ignored;
+    std::array<uint8_t, 32'768> ignored{};
     const ssize_t size = recv(socket, ignored.data(), ignored.size(), MSG_DONTWAIT);
     if (size == 0 || (size < 0 && errno != EAGAIN))
         drop(socket);

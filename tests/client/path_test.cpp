@@ -2,6 +2,7 @@
 // Requests and replies with a daemon that behaves.
 #include "helpers.hpp"
 
+#include <climits>
 #include <fstream>
 #include <mutex>
 

@@ -133,6 +133,18 @@ def test_the_sandbox_and_its_score(fabric):
     assert guest.succeeds(["test", "-w", f"{process}/root/run"])
 
 
+def test_the_driver_stack_can_be_restarted_in_the_documented_order(fabric):
+    guest = fabric.guest
+    guest.run("systemctl start ibresolved")
+    fabric.sm.stop()
+    assert "in use" in guest.run("rmmod ib_umad 2>&1", check=False).stdout
+    guest.run("systemctl stop ibresolved.socket ibresolved.service && rmmod ib_umad")
+    guest.run("modprobe ib_umad")
+    fabric.reset()
+    guest.run("systemctl start ibresolved")
+    assert first_answer(guest, DEFAULT.peer.ipv4).paths == [fabric.path()]
+
+
 def test_adapters_that_come_later_are_served_and_the_status_line_follows(fabric):
     guest = fabric.guest
     fabric.remove_adapters()

@@ -42,8 +42,12 @@ class Port:
 class Node(Shell):
     """Programs that `run` and `popen` start here see the adapter as ibsim0, port 1.
 
-    Two variables change what they see: with IBLAB_NO_VERBS ibv_open_device fails, and with
-    IBLAB_NO_AF_IB librdmacm's probe does.
+    These variables change what they see:
+
+    IBLAB_NO_VERBS      ibv_open_device fails.
+    IBLAB_NO_AF_IB      librdmacm's probe for AF_IB fails.
+    IBLAB_EXTRA_DEVICE  names a second device: "smi0" has no QP1; any other cannot be opened.
+    IBLAB_READINGS      names a file that lists each reading of a device. Locking it holds them up.
     """
 
     def __init__(
