@@ -21,7 +21,9 @@ dist() (
     pc_file "$conda/own" fmt "-I$conda/include -DFMT_HEADER_ONLY" ""
     pc_file "$conda/own" spdlog "-DSPDLOG_FMT_EXTERNAL" ""
     pc_file "$conda/own" yaml-cpp "-DYAML_CPP_STATIC_DEFINE" "$conda/lib/libyaml-cpp.a"
-    export LDFLAGS="$LDFLAGS -static-libstdc++ -static-libgcc -Wl,-z,relro,-z,now"
+    # Not -static-libgcc: glibc cancels a thread with the system's libgcc_s, and a second copy of
+    # the unwinder makes that abort.
+    export LDFLAGS="$LDFLAGS -static-libstdc++ -Wl,-z,relro,-z,now"
     export CXXFLAGS="-fstack-protector-strong -D_FORTIFY_SOURCE=2 -ffile-prefix-map=$conda=."
 
     rm -rf "$work"

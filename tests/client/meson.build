@@ -24,10 +24,14 @@ client_test = executable(
   kwargs: test_program,
 )
 
-foreach tag : [
-  'addrinfo', 'attributes', 'batch', 'faults', 'no-device', 'owner', 'path', 'process', 'races',
-  'setuid', 'table',
+tags = [
+  'addrinfo', 'attributes', 'batch', 'faults', 'no-device', 'owner', 'path', 'process', 'races', 'table',
 ]
+# qemu-user has no seccomp, and cannot exec a program for its own processor.
+if not meson.is_cross_build()
+  tags += ['seccomp', 'setuid']
+endif
+foreach tag : tags
   test(tag, client_test, args: f'[@tag@]', depends: [shim, setuid_probe], suite: 'client', timeout: 300)
 endforeach
 

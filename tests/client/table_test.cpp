@@ -193,7 +193,7 @@ TEST_CASE("a table is trusted if it is root's or our own, and not otherwise", "[
     }));
 }
 
-TEST_CASE_METHOD(Published, "a hit makes no system call", "[table]")
+TEST_CASE_METHOD(Published, "a hit makes no system call", "[seccomp]")
 {
     const auto has_route = [&] {
         const rdma_addrinfo hints{};

@@ -10,12 +10,13 @@ import yaml
 from lab.rig import Lab
 from lab.rig.paths import BUILD, REPOSITORY
 
-GLIBC = r"ld-linux.*|lib(c|dl|m|pthread|rt)"
+GLIBC = r"ld-linux.*|lib(c|dl|gcc_s|m|pthread|rt)"
 ALLOWED = GLIBC + "|lib(ibumad|ibverbs|rdmacm|systemd|ibresolve)"
 
-# Those of glibc 2.28, systemd 239 and rdma-core 28
+# Those of glibc 2.28, GCC 8, systemd 239 and rdma-core 28
 NEWEST_VERSIONS = {
     "GLIBC": (2, 28),
+    "GCC": (7, 0, 0),
     "LIBSYSTEMD": (239,),
     "IBVERBS": (1, 8),
     "IBUMAD": (1, 1),
@@ -27,7 +28,7 @@ PACKAGES = "gcc libc6-dev libibumad-dev librdmacm-dev libsystemd0 pkg-config xz-
 
 MAIN_JOB = """
 export LD_PRELOAD=/standin.so
-ibresolved 2>/dev/null &
+ibresolved &
 resolve-cli status --quiet --wait
 /main-job 127.1.0.9
 LD_PRELOAD=libibresolve-preload.so:$LD_PRELOAD /main-job 127.1.0.9
@@ -72,7 +73,7 @@ def test_main_job(new_root, tarball, version):
         """,
         shared=[REPOSITORY, tarball.parent],
     )
-    with Lab() as lab:
+    with Lab(16) as lab:
         node = lab.node(2)
         settings = {
             "endpoints": [{"device": "ibsim0", "port": 1, "addresses": [node.name, "127.0.0.1"]}],
