@@ -78,7 +78,8 @@ test_with_newest_rdma_core() {
     conda=$(conda_environment newest)
     libraries=$conda/own/rdma-core
     mkdir -p "$libraries" "$conda/var"
-    ln -sf "$conda"/lib/lib{rdmacm.so.1,ibverbs.so.1,ibumad.so.3,mlx5.so.1} "$libraries"
+    ln -sf "$conda"/lib/lib{rdmacm.so.1,ibverbs.so.1,ibumad.so.3,mlx5.so.1,nl-{,route-}3.so.200} \
+        "$libraries"
     # Its librdmacm looks for the daemon under its own prefix.
     ln -sfn /run "$conda/var/run"
     LD_LIBRARY_PATH=$libraries run_pytest rdma-core -m 'not slow' -n 2 --dist loadfile \
