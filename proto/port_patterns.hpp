@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,16 +15,15 @@ namespace ibr {
 struct PortPatterns {
     std::vector<std::string> patterns;
 
-    [[nodiscard]] bool match(const std::string& name) const
+    // Without a port, whether the whole device is picked.
+    [[nodiscard]] bool match(const std::string& device, std::optional<uint8_t> port = {}) const
     {
         return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+            // Otherwise "mlx5_*1" would pick port 1 of every device.
+            const bool names_port = pattern.find(':') != std::string::npos && port;
+            const std::string name = names_port ? device + ":" + std::to_string(*port) : device;
             return fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
         });
-    }
-
-    [[nodiscard]] bool match(const std::string& device, uint8_t port) const
-    {
-        return match(device) || match(device + ":" + std::to_string(port));
     }
 
     bool operator==(const PortPatterns&) const = default;

@@ -164,6 +164,22 @@ bool AddressFinder::may_begin(Owner owner) const
            running_for_.count(owner) < modest_share;
 }
 
+// Two limited members cannot hear each other's multicasts. So a limited member also asks for a name
+// in a partition where it is a full one, and goes by the same name itself.
+const Endpoint* AddressFinder::also_asked_from(const AddressKey& key) const
+{
+    const Endpoint* limited = endpoints_.find(key.endpoint);
+    if (!limited || limited->pkey.is_full_member() || !key.address.is_name())
+        return nullptr;
+    const auto is_its_name = [&](const Address& own) {
+        return own.is_name() && std::ranges::count(limited->addresses, own) > 0;
+    };
+    return endpoints_.choose(0, [&](const Endpoint& other) {
+        return other.id.port == limited->id.port && other.pkey.is_full_member() &&
+               std::ranges::any_of(other.addresses, is_its_name);
+    });
+}
+
 void AddressFinder::run_round(const AddressKey& key, Work& work)
 {
     const Endpoint* endpoint = endpoints_.find(key.endpoint);
@@ -176,6 +192,8 @@ void AddressFinder::run_round(const AddressKey& key, Work& work)
     // A multicast wakes every node of the partition, so the neighbour table gets a round alone.
     if (work.interface == 0 || work.round > 0)
         ask_peers(*endpoint, key.address, work.tid);
+    if (const Endpoint* full = also_asked_from(key))
+        ask_peers(*full, key.address, work.tid);
     ++work.round;
     work.due = context_.now + context_.jitter(context_.policy.request_timeout / 4, 0.8, 1);
     rounds_.emplace(work.due, work.tid);
@@ -218,9 +236,12 @@ void AddressFinder::on_neighbour(const AddressKey& key, std::optional<Gid> gid, 
 bool AddressFinder::on_peer_answer(EndpointId endpoint, uint64_t tid, const Gid& gid)
 {
     const auto question = running_.find(tid);
-    if (question == running_.end() || question->second.endpoint != endpoint)
+    if (question == running_.end())
         return false;
     const AddressKey key = question->second;
+    if (const Endpoint* full = also_asked_from(key);
+        endpoint != key.endpoint && (!full || endpoint != full->id))
+        return false;
     const AddressCache::Entry* old = cache_.find(key);
     // The kernel will confirm or drop its entry within seconds.
     if (old && old->origin == Origin::neighbour)

@@ -43,11 +43,6 @@ public:
     // Whether a peer has answered for the name, which was asked only after the resolver failed.
     // It ends when the answer is due for renewal, so that the resolver is asked first each time.
     bool is_peer_name(const AddressKey& key);
-    // Whether find() would fail at once, because a recent lookup has.
-    bool is_unknown(const AddressKey& key, const Demand& demand)
-    {
-        return cache_.failure(key, demand, context_.now) != Cause::none;
-    }
 
     // What we have on record, however old.
     [[nodiscard]] std::optional<Gid> known(const Endpoint& endpoint, const Address& address) const;
@@ -85,6 +80,7 @@ public:
 private:
     AddressCache::Lookup* start(const Endpoint& endpoint, const Address& address, Owner owner);
     [[nodiscard]] bool may_begin(Owner owner) const;
+    [[nodiscard]] const Endpoint* also_asked_from(const AddressKey& key) const;
     void run_round(const AddressKey& key, Work& work);
     void ask_peers(const Endpoint& endpoint, const Address& address, uint64_t tid);
     void remember(const AddressKey& key, const Gid& gid, Origin origin, Time learned);

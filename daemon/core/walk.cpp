@@ -214,31 +214,15 @@ Walk::Start Walk::start_at_endpoint(const std::optional<Address>& destination) c
     if (!endpoint)
         return {in_.endpoints.choose(subnet, fits_port) ? Cause::no_partition : Cause::no_source};
 
-    const bool by_name = destination && destination->is_name();
-    // A name is looked up from our own, which is in the default partition. A full member of that
-    // reaches every port.
+    // A full member of the default partition reaches every port there. It must not get another:
+    // the shim of release 0.1.0 leaves out the P_Key of a program that has named this one.
     const bool has_partition =
-        pkey || (destination && (!by_name || endpoint->pkey == Pkey{0xffff}));
-    if (by_name && !pkey)
-        endpoint = &endpoint_for_name(*endpoint, *destination);
+        pkey || (destination && !destination->is_name()) || endpoint->pkey == Pkey{0xffff};
     Start start{.endpoint = endpoint, .gid = endpoint->gid, .has_partition = has_partition};
     for (const Address& address : endpoint->addresses)
         if (destination && !start.chosen_source && address.type() == destination->type())
             start.chosen_source = address;
     return start;
-}
-
-// Two limited members cannot hear each other's multicasts, so a limited member first looks for a
-// name where it is a full one.
-const Endpoint& Walk::endpoint_for_name(const Endpoint& first, const Address& name) const
-{
-    if (first.pkey.is_full_member() || in_.addresses.is_peer_name({first.id, name}))
-        return first;
-    const Endpoint* full = in_.endpoints.choose(0, [&](const Endpoint& other) {
-        return other.id.port == first.id.port && other.pkey.is_full_member() &&
-               std::ranges::any_of(other.addresses, &Address::is_name);
-    });
-    return full && !in_.addresses.is_unknown({full->id, name}, demand_) ? *full : first;
 }
 
 // An IP address belongs to one partition, but a GID belongs to every partition of its port.

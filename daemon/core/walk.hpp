@@ -57,8 +57,6 @@ private:
     [[nodiscard]] Start choose_start(const std::optional<Address>& destination) const;
     [[nodiscard]] Start start_at_address(const Address& source) const;
     [[nodiscard]] Start start_at_endpoint(const std::optional<Address>& destination) const;
-    [[nodiscard]] const Endpoint& endpoint_for_name(const Endpoint& first,
-                                                    const Address& name) const;
     [[nodiscard]] bool fits_hint(const Endpoint& endpoint) const;
     [[nodiscard]] bool leaves_partition_open() const;
     Cause check_omissions(Port& port);

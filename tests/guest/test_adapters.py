@@ -42,18 +42,18 @@ def test_a_renamed_port_that_needs_a_grh_keeps_the_sa(fabric):
 
 def test_two_adapters_that_swap_names_between_two_looks_are_not_confused(fabric):
     guest = fabric.guest
-    swap = "dev set softib0 name spare\ndev set softib1 name softib0\ndev set spare name softib1\n"
-    guest.put("/run/swap", swap)
+    renames = [("softib0", "spare"), ("softib1", "softib0"), ("spare", "softib1")]
+    swap = " && ".join(f"rdma dev set {old} name {new}" for old, new in renames)
     expected, gid = fabric.path(), fabric.port.gid
     daemon = start_ibresolved(guest, KERNEL_ONLY)
     with daemon.frozen():
-        guest.run("rdma -b /run/swap")
+        guest.run(swap)
     try:
         wait_until(lambda: ports_of(guest).get("softib1:1", {}).get("gid") == gid, "the new name")
         assert addrinfo(guest, DEFAULT.peer.ipv4).route == expected
         assert report_of(guest, "status")["kernel"]["answered"] > 0
     finally:
-        guest.run("rdma -b /run/swap")
+        guest.run(swap)
 
 
 def test_an_adapter_without_device_nodes_is_warned_of_only_if_that_lasts(fabric):

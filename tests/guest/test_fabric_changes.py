@@ -83,7 +83,7 @@ def test_adapters_go_and_come_back_as_two_subnets(fabric):
     near, far = fabric.ports[2:]
     lookup = first_answer(guest, "203.0.113.2")
     assert (lookup.device, lookup.paths) == (near.device, [near.saquery(far)])
-    assert ask(guest, far, near) == near.saquery(far, SECOND.pkey), "the SA's choice"
+    assert ask(guest, far, near) == near.saquery(far)
     assert ask(guest, fabric.peer_port, near) is None, "the subnets are not joined"
     assert "warning" not in daemon.output
 

@@ -20,7 +20,7 @@ def ping(node, address):
 def test_a_ping_over_ipoib_takes_its_path_from_our_cache(fabric):
     fabric.forget_peers()
     start_ibresolved(fabric.guest)
-    report_of(fabric.guest, "query", "--pkey", "0xffff", f"gid:{fabric.peer_port.gid}")
+    assert ask(fabric.guest, fabric.peer_port)
     before = counters(fabric.guest)
     ping(fabric.guest, DEFAULT.peer.ipv4)
     after = counters(fabric.guest)

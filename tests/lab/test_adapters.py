@@ -2,6 +2,7 @@
 """Devices that cannot or must not be used, and adapters that are slow to read."""
 
 import fcntl
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -34,9 +35,10 @@ def test_a_device_without_qp1_is_skipped_in_silence(lab):
 
 
 def test_an_unusable_device_is_retried_alone_and_warned_of_once(lab):
-    readings = Readings(lab)
+    readings, start = Readings(lab), time.monotonic()
     daemon = lab.daemon(2, env={"IBLAB_EXTRA_DEVICE": "locked0", **readings.env})
     daemon.wait_until(lambda: readings.count("locked0") >= 3, "two retries")
+    assert time.monotonic() - start >= 1 + 2, "the pause doubles"
     assert readings.count("ibsim0") == 1
     assert daemon.log.count("warning: locked0:1: cannot reach the SA") == 1
     assert "locked0:1: skipped (umad_open_port: Permission denied)" in cli(daemon, "status").stdout

@@ -136,7 +136,7 @@ def test_cache_filters_and_flush(new_lab):
     for serving in (daemon, lab.daemon(5)):
         serving.wait_for_multicast()
     five, six, seven = (lab.node(n).gid for n in (5, 6, 7))
-    cli(daemon, "query", "--pkey", "0xffff", "node5", f"gid:{six}")
+    cli(daemon, "query", "node5", f"gid:{six}")
     cli(daemon, "query", "--pkey", "0x8001", f"gid:{seven}")
 
     assert set(cached(daemon)) == set(cached(daemon, "-p", "ibsim0:1")) == {five, six, seven}

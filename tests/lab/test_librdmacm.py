@@ -143,7 +143,7 @@ def test_with_qos_our_clients_send_the_kernels_key_and_put_the_ip_entry_first(ne
 def test_a_route_by_gid_stays_in_the_partition_of_its_address(new_lab, qos):
     lab = new_lab(partitions=PARTITIONS, qos=qos)
     daemon, gid = start(lab), lab.node(5).gid
-    assert daemon.connect().path(dgid=gid, sgid=lab.node(2).gid) == lab.path(2, 5)
+    assert daemon.connect().path(dgid=gid, sgid=lab.node(2).gid).pkey == 0xFFFF
     with probe(daemon, "addrinfo") as stock, probe(daemon, "addrinfo", shim=True) as shim:
         for client in stock, shim:
             client(flags=PASSIVE)  # librdmacm learns at its start that the kernel has AF_IB

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from client.probes import path_of, probe, sockaddr
+from client.probes import path_of, probe, sockaddr, sockaddr_ib
 from lab.rig import BUILD, PathRecord, Unavailable, interface
 from lab.rig.cli import ask
 from lab.rig.paths import REPOSITORY
@@ -88,3 +88,16 @@ def test_the_released_shim_in_a_container_gets_no_source_address(lab, released):
     with probe(daemon.in_new_network(), "addrinfo", env=preloading(released, daemon)) as shim:
         (entry,) = shim(node=IP, service=7471)["entries"]
     assert (entry["source"], path_of(entry)) == (None, lab.path(2, 5))
+
+
+@pytest.mark.slow
+def test_the_released_shim_keeps_the_default_partition_where_the_sa_prefers_another(
+    new_lab, released
+):
+    lab = new_lab(partitions="Default=0x7fff : ALL=full;\nblue=0xb : ALL=full;")
+    daemon = lab.daemon(2, sandbox=True)
+    assert lab.path(2, 5).pkey == 0x800B
+    source, destination = (sockaddr_ib(lab.node(number).gid) for number in (2, 5))
+    with probe(daemon, "addrinfo", env=preloading(released, daemon)) as shim:
+        route = dict(call="resolve_route", source=source, destination=destination)
+        assert daemon.wait_until(lambda: path_of(shim(**route)), "a route").pkey == 0xFFFF

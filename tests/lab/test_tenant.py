@@ -3,7 +3,7 @@
 
 import pytest
 
-from lab.rig.cli import cli
+from lab.rig.cli import cli, query
 
 PARTITIONS = "Default=0x7fff : ALL=limited, SELF=full;\ntenant=0xb : ALL=full;"
 TENANT = 0x800B
@@ -39,16 +39,22 @@ def test_warming_takes_one_table_that_serves_the_tenants_partition_too(tenant):
     assert tenant.sa.path_queries(2) == queries
 
 
-def test_two_tenant_nodes_find_each_other_by_multicast(tenant):
-    config = {"endpoints": None, "addresses": {"hosts_file": None}}
-    asker, peer = (
-        tenant.daemon(
-            number,
-            config,
-            wrapper=["unshare", "-ru", "sh", "-c", f'hostname vm{number} && exec "$@"', "-"],
-        )
-        for number in (2, 5)
+def start_as_vm(lab, number, groups):
+    """With no hosts file, and the host name vmN."""
+    daemon = lab.daemon(
+        number,
+        {"endpoints": None, "addresses": {"hosts_file": None, "system_resolver": False}},
+        wrapper=["unshare", "-ru", "sh", "-c", f'hostname vm{number} && exec "$@"', "-"],
     )
-    for daemon in asker, peer:
-        daemon.wait_until(lambda: daemon.node.multicast_listeners >= 2, "both partitions' groups")
+    daemon.wait_until(lambda: daemon.node.multicast_listeners >= groups, "its groups")
+    return daemon
+
+
+def test_by_multicast_it_finds_its_like_and_a_full_member_in_the_first_round(tenant):
+    asker = start_as_vm(tenant, 2, groups=2)
+    start_as_vm(tenant, 5, groups=2)
+    start_as_vm(tenant, 1, groups=1)  # beside the SM, so named only in the default partition
+    asker.reload({"server": {"timeout": "60s"}})  # a round then takes longer than the query waits
+    for number in 5, 1:
+        assert query(asker, f"vm{number}")["path"]["dlid"] == tenant.node(number).lid
     assert asker.connect().resolve("vm5").path == tenant.path(2, 5)

@@ -89,7 +89,7 @@ TEST_CASE("a neighbour is solicited, shares its path with requests by GID, and m
     neighbour(world, ip_of(5), gid_of(5));
     const Outcome first = world.await(ticket);
     CHECK(first.chosen_source == ip_of(0));
-    CHECK(world.resolve(path_to(5, {.pkey = default_pkey})).path == first.path);
+    CHECK(world.resolve(path_to(5)).path == first.path);
     CHECK(world.queries() == 1);
     CHECK(world.rest.peer_sends.empty());
 

@@ -53,7 +53,7 @@ TEST_CASE("each constraint has its own entry, which is the SA's answer to it")
         }
     }
     CHECK(paths.size() == hints.size());
-    CHECK(world.resolve(path_to(5, {.reversible = true, .pkey = storage_pkey})));
+    CHECK(world.resolve(path_to(5, {.reversible = true, .pkey = default_pkey})));
     CHECK(world.queries() == hints.size());
     CHECK(world.resolve(path_to(5, {.sl = 7})).cause == Cause::no_path);
 }
@@ -317,11 +317,11 @@ TEST_CASE("a snapshot keeps ages, and fits only the same port on the same fabric
     World old;
     old.resolve(path_to(1));
     old.run_for(6min);
-    old.resolve(path_to(2)); // each with no P_Key, and under the SA's choice
+    old.resolve(path_to(2));
     const Snapshot::Port saved = old.core.save().at(0);
 
     World next(old.subnet, {}, 2, old.now() + 5min);
-    CHECK(next.core.restore(saved) == 4U);
+    CHECK(next.core.restore(saved) == 2U);
     CHECK(next.resolve(path_to(2)).age >= 5min);
     CHECK(next.queries() == 0);
     CHECK(next.resolve(path_to(1)).id);

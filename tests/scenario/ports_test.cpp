@@ -92,19 +92,27 @@ TEST_CASE("a port that is never read again keeps no request past its time")
     CHECK(outcome.elapsed >= 1s);
 }
 
-TEST_CASE("with no P_Key named the SA chooses, and without QoS its answer serves that partition")
+TEST_CASE("with no P_Key named a full member of the default partition stays in it")
 {
     Subnet subnet(64);
+    subnet.prefers_storage = true;
+    CHECK(World(subnet).resolve(path_to(5)).path.pkey == default_pkey);
+}
+
+TEST_CASE("for a limited member the SA chooses, and without QoS its answer serves that partition")
+{
+    Subnet subnet(64);
+    subnet.first_pkey = limited_default_pkey;
     subnet.prefers_storage = true;
     subnet.qos = GENERATE(false, true);
     subnet.nodes[6].in_storage = false;
     World world(subnet);
     world.run_for(1s);
     CHECK(world.resolve(path_to(5)).path.pkey == storage_pkey);
-    CHECK(world.resolve(path_to(6)).path.pkey == default_pkey);
+    CHECK(world.resolve(path_to(6)).path.pkey == limited_default_pkey);
     CHECK(world.resolve(path_to(5, {.pkey = storage_pkey})).path.pkey == storage_pkey);
     CHECK(world.queries() == (subnet.qos ? 3 : 2));
-    CHECK(world.resolve(path_to(5, {.pkey = default_pkey})).path.pkey == default_pkey);
+    CHECK(world.resolve(path_to(5, {.pkey = default_pkey})).path.pkey == limited_default_pkey);
 }
 
 TEST_CASE("a source GID is the port's own, an alias, or refused")

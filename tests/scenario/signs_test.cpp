@@ -41,7 +41,7 @@ TEST_CASE("a snapshot outlasts the first subscription only if that comes soon")
     World old;
     old.resolve(path_to(5));
     World next(old.subnet, {}, 2, old.now() + 1s);
-    REQUIRE(next.core.restore(old.core.save().at(0)) == 2U);
+    REQUIRE(next.core.restore(old.core.save().at(0)) == 1U);
     const Duration gap = GENERATE(1s, 11s);
     next.run_for(gap);
     next.core.configure(with_notices(), {}, "");

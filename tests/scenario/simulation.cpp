@@ -22,8 +22,8 @@ using Tally = std::map<std::string_view, uint64_t>;
 class Run {
 public:
     Run(uint64_t seed, Tally& tally)
-        : random_(seed), tally_(tally),
-          world_(Subnet(node_count, one_of({0, 0, 2})), random_policy(), seed), oracle_(world_)
+        : random_(seed), tally_(tally), world_(random_subnet(), random_policy(), seed),
+          oracle_(world_)
     {
         oracle_.compares_queries = policy().paths.capacity == PathPolicy{}.capacity;
         world_.on_query = [this](const SaSend& send) { carry(send); };
@@ -31,7 +31,6 @@ public:
         if (one_in(4))
             world_.subnet.highest_lid =
                 Lid{static_cast<uint16_t>(large_subnet << world_.subnet.lmc)};
-        world_.subnet.prefers_storage = one_in(2);
         oracle_.note_change();
         oracle_.void_all();
         std::vector<Host> hosts;
@@ -304,6 +303,14 @@ private:
         world_.turn();
     }
 
+    Subnet random_subnet()
+    {
+        Subnet subnet(node_count, one_of({0, 0, 2}));
+        subnet.prefers_storage = one_in(2);
+        subnet.first_pkey = one_of({default_pkey, limited_default_pkey});
+        return subnet;
+    }
+
     // What the client would ask the SA without us.
     [[nodiscard]] PathQuery own_query(const Request& request) const
     {
@@ -314,8 +321,9 @@ private:
         query.sgid = query.sgid ? query.sgid : gid_of(0);
         if (query.pkey)
             query.pkey = port.find_pkey(query.pkey).value();
-        else if (request.destination || !port.has_several_partitions())
-            query.pkey = default_pkey;
+        else if (request.destination || port.pkeys.front() == default_pkey ||
+                 !port.has_several_partitions())
+            query.pkey = port.pkeys.front();
         query.reversible = true;
         // What the kernel would add, and the QoS rules name.
         if (request.caller == Caller::librdmacm) {

@@ -62,7 +62,7 @@ void Subnet::move(size_t node)
 PortInfo Subnet::port_info() const
 {
     const Node& us = nodes.front();
-    std::vector pkeys{default_pkey};
+    std::vector pkeys{first_pkey};
     if (us.in_storage)
         pkeys.push_back(us.is_full_member ? storage_pkey : Pkey{storage_pkey.partition()});
     return {.device = "fake0",
@@ -113,7 +113,7 @@ std::optional<Path> Subnet::path(const PathQuery& query) const
     const Node& us = nodes.front();
     const Node& peer = nodes[*node];
 
-    Pkey pkey = default_pkey;
+    Pkey pkey = first_pkey;
     const bool share_storage =
         us.in_storage && peer.in_storage && (us.is_full_member || peer.is_full_member);
     if (query.pkey ? query.pkey.partition() == storage_pkey.partition()

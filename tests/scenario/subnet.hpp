@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 
 inline constexpr PortId our_port{1};
 inline constexpr Pkey default_pkey{0xffff};
+inline constexpr Pkey limited_default_pkey{0x7fff};
 inline constexpr Pkey storage_pkey{0x8001};
 inline constexpr uint64_t other_subnet = 0xfec0ULL << 48;
 inline constexpr Time start_time{1000h};
@@ -42,7 +43,8 @@ struct Subnet {
     Lid sm_lid{1};
     Lid highest_lid{};
 
-    bool prefers_storage = false; // for a query without a P_Key, as OpenSM does
+    bool prefers_storage = false;   // for a query without a P_Key, as OpenSM does
+    Pkey first_pkey = default_pkey; // our port's; the others are always full members
     bool qos = false;
     uint8_t default_sl = 0;
     uint8_t lifetime = 18;

@@ -173,6 +173,7 @@ TEST_CASE("ports are excluded by a list of patterns, or by one line of them")
     CHECK_FALSE(excluded.match("mlx5_20", 1));
     CHECK_FALSE(excluded.match("mlx4_0", 1));
     CHECK_FALSE(excluded.match("mlx4_0"));
+    CHECK_FALSE(ibr::PortPatterns{{"mlx5_*1"}}.match("mlx5_0", 1));
 }
 
 TEST_CASE("a key may appear once, in either spelling")
