@@ -4,8 +4,11 @@
 #include "loader.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
+#include <climits>
 #include <cstdlib>
+#include <cstring>
 
 namespace ibr::client {
 namespace {
@@ -31,10 +34,33 @@ void* find_among_dependencies(const void* caller, const char* name)
     return function;
 }
 
-void* find_by_soname(const char* name)
+using FileName = char[PATH_MAX];
+
+// A Python wheel gives its copy a name such as librdmacm-1a2b3c4d.so.1.
+int copy_if_librdmacm(dl_phdr_info* library, size_t, void* file)
 {
-    void* library = dlopen("librdmacm.so.1", RTLD_LAZY);
+    const size_t size = std::strlen(library->dlpi_name) + 1;
+    if (!std::strstr(library->dlpi_name, "/librdmacm") || size > sizeof(FileName))
+        return 0;
+    std::memcpy(file, library->dlpi_name, size);
+    return 1;
+}
+
+// After a tail call the caller is unknown, so a copy that is loaded comes before the system's.
+void* find_by_file_name(const char* name)
+{
+    FileName file = "librdmacm.so.1";
+    dl_iterate_phdr(copy_if_librdmacm, file);
+    void* library = dlopen(file, RTLD_LAZY);
     return library ? dlvsym(library, name, version) : nullptr;
+}
+
+void* find_in_librdmacm(const void* caller, const char* name)
+{
+    void* function = dlvsym(RTLD_NEXT, name, version);
+    if (!function)
+        function = find_among_dependencies(caller, name);
+    return function ? function : find_by_file_name(name);
 }
 
 // The program must not be able to unload what we keep pointers to.
@@ -60,13 +86,12 @@ void* NextFunction::find_address(const void* caller)
     if (function)
         return function;
     const DeferCancellation guard;
-    function = dlvsym(RTLD_NEXT, name_, version);
+    // Any version, so that a tracer which is preloaded after the shim is still called.
+    function = dlsym(RTLD_NEXT, name_);
     if (function && pin_library_at(function))
         for_all_callers_.store(function, std::memory_order_release);
     if (!function)
-        function = find_among_dependencies(caller, name_);
-    if (!function)
-        function = find_by_soname(name_);
+        function = find_in_librdmacm(caller, name_);
     dlerror(); // our failures are not the program's
     return function;
 }
@@ -79,8 +104,9 @@ const Librdmacm* find_librdmacm(const void* caller)
         return known;
 
     const DeferCancellation guard;
-    Librdmacm stock{NextFunction("rdma_getaddrinfo").find<decltype(rdma_getaddrinfo)>(caller)};
-    void* library = pin_library_at(reinterpret_cast<void*>(stock.getaddrinfo));
+    void* getaddrinfo = find_in_librdmacm(caller, "rdma_getaddrinfo");
+    Librdmacm stock{reinterpret_cast<decltype(rdma_getaddrinfo)*>(getaddrinfo)};
+    void* library = pin_library_at(getaddrinfo);
     const bool is_complete = library && find_helper(library, "rdma_create_id", stock.create_id) &&
                              find_helper(library, "rdma_bind_addr", stock.bind_addr) &&
                              find_helper(library, "rdma_destroy_id", stock.destroy_id);

@@ -7,7 +7,7 @@
 
 namespace ibr::client {
 
-// A function of librdmacm that the shim hides.
+// A function of librdmacm that the shim hides, and passes on.
 class NextFunction {
 public:
     explicit constexpr NextFunction(const char* name) : name_(name) {}

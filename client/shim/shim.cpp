@@ -60,7 +60,7 @@ EXPORT int rdma_getaddrinfo(const char* node, const char* service, const rdma_ad
     return result;
 }
 
-// The other two ways to librdmacm's own call of rdma_getaddrinfo().
+// These two would make a self-bound librdmacm connect to the daemon.
 
 EXPORT int rdma_resolve_route(rdma_cm_id* id, int timeout_ms)
 {
@@ -79,8 +79,9 @@ EXPORT int rsocket(int domain, int type, int protocol)
     const auto next = next_rsocket.find<decltype(rsocket)>(caller);
     if (!next)
         return fail_without_librdmacm();
-    const int socket = next(domain, type, protocol);
-    if (const Librdmacm* stock = socket >= 0 ? find_librdmacm(caller) : nullptr)
+    // librspreload sends every socket this way, and librdmacm refuses the other families at once.
+    const bool uses_rdma = domain == AF_INET || domain == AF_INET6 || domain == AF_IB;
+    if (const Librdmacm* stock = uses_rdma ? find_librdmacm(caller) : nullptr)
         disconnect_if_self_bound(*stock);
-    return socket;
+    return next(domain, type, protocol);
 }

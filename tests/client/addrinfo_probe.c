@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <ibresolve.h>
 #include <rdma/rdma_cma.h>
+#include <rdma/rsocket.h>
 
 static void print_entry(const struct rdma_addrinfo* entry)
 {
@@ -85,6 +86,8 @@ int main(int argc, char** argv)
     for (struct command command; next_command(&command);) {
         if (is_call(&command, "resolve_route"))
             resolve_route(&command);
+        else if (is_call(&command, "rsocket"))
+            printf("{\"socket\": %d}\n", rsocket(AF_INET, SOCK_STREAM, 0));
         else
             look_up(handle, &command);
     }
