@@ -93,13 +93,13 @@ to leave other ports out.
 	Check this node, and say what to do about each finding: the daemon, other
 	resolvers, the kernel service, each port and its events, the SA and what it
 	permits, QoS, and eight cached paths of each port. The path to each _PEER_,
-	of which there may be 32, is compared with the SA's too.
+	of which there may be 16, is compared with the SA's too.
 
 	It changes no setting and repairs nothing. It asks the SA itself, which
 	needs root, with one query at a time: 11 for each port and one for each
-	peer, each sent twice at most. With *--json* it adds the system's versions
-	and the daemon's status, for a bug report. It exits with 1 if it finds an
-	error.
+	peer, each sent twice at most. The daemon adds a query for each peer that is
+	not cached. With *--json* it adds the system's versions and the daemon's
+	status, for a bug report. It exits with 1 if it finds an error.
 
 *explain* _DEST_
 	Show each step of a lookup with its time and, if it fails, the likely

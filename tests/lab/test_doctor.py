@@ -29,7 +29,7 @@ def test_a_healthy_node_passes_after_a_few_gets_that_change_nothing(new_lab):
     cached = [entry["path"] for entry in ask(daemon, "cache")["paths"]]
     lab.sa.reset_counts()
 
-    peers = "node5", f"gid:{lab.node(6).gid}", "node2"
+    peers = "node5", f"gid:{lab.node(6).gid}", "node1"
     report = ask(daemon, "doctor", *peers)
     assert report["sa_queries"] == 3 + 8 + len(peers)
     assert lab.sa.count(2) == lab.sa.count(2, GET) <= report["sa_queries"] + 1
@@ -112,6 +112,30 @@ def test_it_tells_a_port_that_is_left_alone_from_one_that_the_daemon_has_missed(
     assert change in findings["events", "ibsim0:1"]["message"]
 
 
-def test_its_peers_are_bounded(shared_lab):
-    done = cli(shared_lab.node(2), "doctor", *(f"node{n}" for n in range(33)), status=2)
-    assert "32 peers at most" in done.stderr
+def test_a_limited_member_is_healthy_though_it_has_no_path_to_itself(new_lab):
+    lab = new_lab(partitions="Default=0x7fff : ALL=limited, SELF=full;")
+    found = codes(examine(lab.daemon(2), "node1", status=0))
+    assert (found["sa"], found["peer"]) == ("answers", "same")
+
+
+def test_the_nodes_own_path_is_no_fault_under_qos(new_lab):
+    daemon = new_lab(qos="qos-ulps\ndefault : 3\nend-qos-ulps").daemon(2)
+    assert codes(examine(daemon, "node2", status=0))["peer"] == "own_port"
+
+
+def test_a_daemon_without_ports_is_not_blamed_on_cables_or_capabilities(lab):
+    daemon = lab.daemon(2, {"ports": {"exclude": ["*"]}, "kernel": {"enabled": True}})
+    findings = examine(daemon)
+    assert findings["kernel", None]["code"] == "no_port"
+    assert "ports.exclude" in findings["port", None]["advice"]
+
+
+def test_its_peers_are_bounded_and_each_costs_two_gets_when_cold(new_lab):
+    lab = new_lab(64)
+    daemon = lab.daemon(2, {"multicast": {"enabled": False}})
+    peers = [f"node{number}" for number in range(3, 20)]
+    assert "16 peers at most" in cli(daemon, "doctor", *peers, status=2).stderr
+    daemon.wait_for_qos()
+    lab.sa.reset_counts()
+    examine(daemon, *peers[:16], status=0)
+    assert lab.sa.count(2) == lab.sa.count(2, GET) <= 11 + 2 * 16

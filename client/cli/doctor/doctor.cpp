@@ -14,7 +14,8 @@ namespace ibr::cli {
 namespace {
 
 constexpr unsigned report_version = 1;
-constexpr size_t max_peers = 32;
+// Too few for the daemon to fetch a whole table on their account.
+constexpr size_t max_peers = 16;
 
 constexpr std::array level_names = {"ok", "note", "skipped", "warning", "error"};
 constexpr std::array level_styles = {Style::good, Style::plain, Style::faint, Style::warning,

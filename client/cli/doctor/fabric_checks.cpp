@@ -36,8 +36,9 @@ Finding judge_unopened(const PortInfo& port, const std::system_error& failure)
 bool check_sa(SaProbe& probe, Findings& findings)
 {
     const PortInfo& port = probe.port();
+    // A port that is only a limited member has no path to itself, but every port has one to the SM.
     const auto reply =
-        probe.ask(sa::GetPath{{{.dgid = port.gid(), .sgid = port.gid(), .reversible = true}}});
+        probe.ask(sa::GetPath{{{.sgid = port.gid(), .dlid = port.sm_lid, .reversible = true}}});
     if (!reply)
         findings.push_back(
             {Level::error, "sa", port.name(), "silent",
@@ -46,7 +47,7 @@ bool check_sa(SaProbe& probe, Findings& findings)
              "Check that the subnet manager runs: sminfo"});
     else if (reply->status != sa::Status::success)
         findings.push_back({Level::error, "sa", port.name(), "refuses_paths",
-                            "The SA refuses even the path from this port to itself.",
+                            "The SA refuses even the path from this port to the subnet manager.",
                             "Look for this port's GUID in the subnet manager's log."});
     else
         findings.push_back({Level::ok, "sa", port.name(), "answers",
@@ -62,7 +63,7 @@ void check_permissions(SaProbe& probe, const Json& view, Findings& findings)
     const size_t before = findings.size();
     const auto link = probe.ask(sa::GetLink{probe.port().lid});
     if (!link || link->status != sa::Status::success ||
-        (!view.is_null() && view.at("sa").at("bulk") == "ignored"))
+        (!view.is_null() && view.at("sa").value("bulk", "on") == "ignored"))
         findings.push_back(
             {Level::note, "permits", name, "single_paths_only",
              "The SA gives this node single paths, but not its link or a table of all paths. "

@@ -138,6 +138,9 @@ Finding check_kernel_service(const NodeReport& node)
     if (!kernel.value("enabled", true))
         return {Level::note, "kernel", "", "disabled",
                 "kernel.enabled is false, so the kernel asks the SA for every path."};
+    if (node.daemon.at("ports").empty())
+        return {Level::skipped, "kernel", "", "no_port",
+                "The daemon serves the kernel only once it has a port."};
     return {Level::warning,
             "kernel",
             "",
@@ -246,11 +249,15 @@ void check_node(const Options& options, const NodeReport& node, Findings& findin
         }
     }
     std::ranges::transform(node.skipped, std::back_inserter(findings), describe_skipped);
-    if (!has_active_port)
-        findings.push_back({Level::error, "port", "", "none_active",
-                            "No InfiniBand port is active.",
-                            "Check with ibstat that the adapter's driver is loaded, that its port "
-                            "is cabled, and that a subnet manager runs."});
+    if (has_active_port)
+        return;
+    const bool has_excluded =
+        std::ranges::count(node.skipped, SkippedPort::Reason::excluded, &SkippedPort::reason) > 0;
+    findings.push_back(
+        {Level::error, "port", "", "none_active", "No InfiniBand port is active and in use.",
+         has_excluded ? "Check that ports.exclude leaves a port, and with ibstat that it is active."
+                      : "Check with ibstat that the adapter's driver is loaded, that its port is "
+                        "cabled, and that a subnet manager runs."});
 }
 
 } // namespace ibr::cli

@@ -138,6 +138,10 @@ Finding check_peer(Options options, const std::string& peer, const SaProbes& pro
             fmt::format("Check {}.",
                         join(diagnosis.at("checks").get<std::vector<std::string>>(), "; and "))};
     const Json& path = result.at("path");
+    if (path.at("dgid") == path.at("sgid"))
+        return {
+            Level::note, "", "", "own_port",
+            "This is the node's own port, whose path need not be the SA's: see paths.loopback."};
     const auto probe = probes.find(text(result, "port"));
     if (probe == probes.end())
         return {Level::skipped, "", "", "no_sa",
