@@ -8,18 +8,12 @@ from pathlib import Path
 
 RELATIVE = {"X86_64": 8, "AARCH64": 1027}  # the type of relocation
 
-# Enough for rping.
-VERSIONS = """
-RDMACM_1.0 { global: rdma_*; local: *; };
-RDMACM_1.2 { global: rdma_establish; rdma_init_qp_attr; };
-"""
-
 
 def link_as_ubuntu_does(folder: Path) -> dict[str, str]:
     """Returns the variable that selects it. It lacks rsockets, whose object file is not PIC."""
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir()
     versions = folder / "librdmacm.map"
-    versions.write_text(VERSIONS)
+    versions.write_text("RDMACM_1.0 { global: rdma_*; local: *; };")
     options = f"-Wl,-Bsymbolic-functions,--version-script={versions},-u,rdma_resolve_route"
     # The second libibverbs has rdma-core's private helpers.
     libraries = ["-l:librdmacm.a", "-libverbs", "-l:libibverbs.a", "-lnl-3"]
@@ -38,6 +32,6 @@ def patch_to_bind_itself(folder: Path) -> dict[str, str]:
         if function != 0:
             relative = struct.pack("<3Q", place, RELATIVE[found[2]], function)
             image = image.replace(struct.pack("<3Q", place, info, 0), relative)
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     (folder / "librdmacm.so.1").write_bytes(image)
     return {"LD_LIBRARY_PATH": str(folder)}

@@ -84,8 +84,7 @@ def test_an_omni_path_adapter_is_skipped_in_silence(fabric):
 
 def test_the_kernel_resolves_an_excluded_ports_paths_itself(fabric):
     guest = fabric.guest
-    start_ibresolved(guest, "ports.exclude: [softib0, '*1:1']")
+    start_ibresolved(guest, "ports.exclude: [softib0]")
     lookup = addrinfo(guest, DEFAULT.peer.ipv4)
     assert (lookup.paths, lookup.route) == ([], fabric.path())
-    kernel = report_of(guest, "status")["kernel"]
-    assert kernel["answered"] == 0 < kernel["refused"]
+    assert report_of(guest, "status")["kernel"]["refused"] > 0

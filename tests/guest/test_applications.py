@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from client.self_bound import link_as_ubuntu_does
+from client.self_bound import patch_to_bind_itself
 from guest.rig import AF_IB, BUILD, DEFAULT, SECOND, SHIM, addrinfo, ask, counters
 from guest.rig import probe, rdma_client_and_server, rping, start_ibresolved
 from guest.rig.ibresolved import first_answer
@@ -83,7 +83,7 @@ def test_rdma_client_connects_by_the_af_ib_entry_and_its_connect_header(fabric, 
 
 
 def test_with_ubuntus_librdmacm_a_job_under_the_shim_outlives_the_daemon(fabric):
-    env = link_as_ubuntu_does(BUILD / "tests/guest/self-bound")
+    env = patch_to_bind_itself(BUILD / "tests/guest/self-bound")
     daemon = start_ibresolved(fabric.guest)
     rping(fabric.guest, fabric.peer, DEFAULT.peer.ipv4, env | SHIM)
     stock, shimmed = jobs = [
