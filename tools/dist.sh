@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # the variables are those of ./dev
 # For ./dev: the binary tarball. It has the C++ libraries linked in, and is built against old
 # versions of the rest.
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # the variables are those of ./dev
 # For ./dev: builds with other compilers, libraries and processors than this machine's.
 
 # pc_file FOLDER NAME CFLAGS LIBS: describes a library to pkg-config.
@@ -69,7 +69,7 @@ test_on_aarch64() {
     configure build-aarch64 --cross-file build-aarch64/sysroot.ini --cross-file tools/aarch64.ini
     compile build-aarch64
     # Emulation is some ten times slower.
-    MESON_TEST_OPTIONS=--timeout-multiplier=10 meson_suites build-aarch64 unit client scenario
+    slowdown=10 meson_suites build-aarch64 unit client scenario
 }
 
 # The programs are built as usual, and run with the newer libraries, as after an upgrade of the node.

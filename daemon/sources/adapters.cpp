@@ -61,15 +61,16 @@ void Adapters::start_listing()
         return;
     }
     using Listing = std::optional<std::vector<node::Device>>;
-    host_.background.run([] { return Listing{node::list_devices()}; },
-                         [this, had_uevent = std::exchange(had_uevent_, false)](Listing present) {
-                             is_listing_ = false;
-                             // A device node may have appeared.
-                             if (had_uevent)
-                                 for (auto& [name, adapter] : adapters_)
-                                     adapter.retry();
-                             follow(present.value_or(devices_), &Adapter::open_later);
-                         });
+    host_.background.run(
+        [] { return Listing{node::list_devices()}; },
+        [this, had_uevent = std::exchange(had_uevent_, false)](const Listing& present) {
+            is_listing_ = false;
+            // A device node may have appeared.
+            if (had_uevent)
+                for (auto& [name, adapter] : adapters_)
+                    adapter.retry();
+            follow(present.value_or(devices_), &Adapter::open_later);
+        });
 }
 
 std::optional<SkippedPort::Reason> Adapters::reason_to_skip(const node::Device& device) const

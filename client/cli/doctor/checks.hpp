@@ -20,7 +20,7 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 // The node as the kernel describes it, and as the daemon does.
-struct NodeReport {
+struct NodeReport { // NOLINT(bugprone-exception-escape): a null Json allocates nothing
     std::map<std::string, node::AdapterReading> adapters;
     std::vector<SkippedPort> skipped;
     Json daemon; // its status, or null
