@@ -5,6 +5,7 @@
 #include "system_resolver.hpp"
 
 #include <csignal>
+#include <utility>
 
 namespace ibr {
 namespace {

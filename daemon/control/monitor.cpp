@@ -3,6 +3,8 @@
 
 #include "replies.hpp"
 
+#include <utility>
+
 namespace ibr::control {
 namespace {
 

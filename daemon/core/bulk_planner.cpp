@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "bulk_planner.hpp"
 
+#include <utility>
+
 namespace ibr {
 namespace {
 

@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace ibr {
 
 Port::Port(Context& context, PortId id, PortInfo info)

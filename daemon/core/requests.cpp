@@ -3,6 +3,8 @@
 
 #include "triage.hpp"
 
+#include <utility>
+
 namespace ibr {
 
 std::variant<Outcome, RequestId> Requests::submit(const Request& request)

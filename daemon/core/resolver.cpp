@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "resolver.hpp"
 
+#include <utility>
+
 namespace ibr {
 
 Resolver::Resolver(const Policy& policy, Routes& routes, Time now, uint64_t seed)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "sa_scheduler.hpp"
 
+#include <utility>
+
 namespace ibr {
 namespace {
 

@@ -5,6 +5,8 @@
 #include "fair_queue.hpp"
 #include "sa_window.hpp"
 
+#include <utility>
+
 namespace ibr {
 
 // Counts a port's invalidations. A reply bears the epoch in which its query was sent.

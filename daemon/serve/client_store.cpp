@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include <utility>
+
 namespace ibr {
 namespace {
 

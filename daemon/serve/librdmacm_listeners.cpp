@@ -7,6 +7,7 @@
 #include <fcntl.h>
 
 #include <filesystem>
+#include <utility>
 
 namespace ibr {
 namespace {

@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <utility>
+
 namespace ibr {
 namespace {
 

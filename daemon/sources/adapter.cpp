@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "adapter.hpp"
 
+#include <utility>
+
 namespace ibr {
 namespace {
 

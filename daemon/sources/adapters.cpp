@@ -6,6 +6,8 @@
 #include <infiniband/umad.h>
 #include <linux/netlink.h>
 
+#include <utility>
+
 namespace ibr {
 namespace {
 

@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 
 #include <mutex>
+#include <utility>
 
 namespace ibr {
 

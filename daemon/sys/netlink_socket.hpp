@@ -4,6 +4,8 @@
 #include "bytes.hpp"
 #include "fd.hpp"
 
+#include <utility>
+
 namespace ibr {
 
 // A non-blocking netlink socket that listens to the kernel alone.

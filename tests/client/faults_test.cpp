@@ -6,6 +6,7 @@
 #include <optional>
 #include <sys/ioctl.h>
 #include <sys/un.h>
+#include <utility>
 
 using namespace fake;
 using namespace ibr::acm;

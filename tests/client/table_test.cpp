@@ -11,6 +11,8 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include <utility>
+
 using namespace fake;
 namespace fs = std::filesystem;
 

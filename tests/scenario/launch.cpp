@@ -7,6 +7,7 @@
 #include <deque>
 #include <memory>
 #include <queue>
+#include <utility>
 
 namespace ibr::scenario {
 namespace {

@@ -2,6 +2,8 @@
 // Callers that ask in the kernel's place: when they are answered, and how long they wait.
 #include "support.hpp"
 
+#include <utility>
+
 using namespace ibr;
 using namespace ibr::scenario;
 

@@ -2,6 +2,8 @@
 // Nodes with more than the one port and two partitions that the lab and the guest give them.
 #include "support.hpp"
 
+#include <utility>
+
 using namespace ibr;
 using namespace ibr::scenario;
 

@@ -2,6 +2,8 @@
 // Never a flooded SA: the window, the order of queries, and outages.
 #include "support.hpp"
 
+#include <utility>
+
 using namespace ibr;
 using namespace ibr::scenario;
 using Mode = Request::Mode;

@@ -2,6 +2,8 @@
 // Waiting must buy something: a slow SA is no slower through us, and a queue is not made longer.
 #include "support.hpp"
 
+#include <utility>
+
 using namespace ibr;
 using namespace ibr::scenario;
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "world.hpp"
 
+#include <utility>
+
 namespace ibr::scenario {
 
 void ensure(bool holds, const char* what)

@@ -2,6 +2,8 @@
 #include "catch.hpp"
 #include "metrics.hpp"
 
+#include <utility>
+
 using namespace ibr;
 using namespace ibr::control;
 
