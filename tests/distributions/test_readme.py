@@ -36,6 +36,8 @@ def test_readme(new_root, version):
     root.write(f".{HOME}/steps", "cd ibresolved\n" + "".join(others) + ON_A_LAB_NODE)
 
     output = root.run(f"chown -R user: {HOME}; su - user -c 'sh -ex steps'", network=True)
-    assert re.search(r"\d+ passed", output), "./dev test ran the lab"
+    lab = re.search(r"(\d+) passed(?:, (\d+) skipped)?", output)
+    print(lab[0])
+    assert int(lab[2] or 0) < int(lab[1]) / 20, "only the few that need root are skipped"
     assert "Setting up ibresolved" in output
     assert "The SA agrees" in output.rpartition("Setting up ibresolved")[2]
