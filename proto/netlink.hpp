@@ -7,6 +7,7 @@
 #include <linux/netlink.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <optional>
 #include <type_traits>
 
@@ -86,7 +87,8 @@ private:
         const size_t at = bytes_.size();
         const auto length = static_cast<uint32_t>(at + NLMSG_ALIGN(size));
         bytes_.resize(length);
-        std::memcpy(bytes_.data() + at, data, size);
+        // Not memcpy(): an empty attribute has no data, and memcpy() must not be given null.
+        std::copy_n(static_cast<const uint8_t*>(data), size, bytes_.data() + at);
         std::memcpy(bytes_.data() + offsetof(nlmsghdr, nlmsg_len), &length, sizeof(length));
         return *this;
     }
