@@ -214,10 +214,10 @@ Walk::Start Walk::start_at_endpoint(const std::optional<Address>& destination) c
     if (!endpoint)
         return {in_.endpoints.choose(subnet, fits_port) ? Cause::no_partition : Cause::no_source};
 
-    // A full member of the default partition reaches every port there. It must not get another:
-    // the shim of release 0.1.0 leaves out the P_Key of a program that has named this one.
+    // A full member of its first partition reaches every port there. It must not get another: the
+    // shim of release 0.1.0 leaves out the P_Key of a program that has named this one.
     const bool has_partition =
-        pkey || (destination && !destination->is_name()) || endpoint->pkey == Pkey{0xffff};
+        pkey || (destination && !destination->is_name()) || endpoint->pkey.is_full_member();
     Start start{.endpoint = endpoint, .gid = endpoint->gid, .has_partition = has_partition};
     for (const Address& address : endpoint->addresses)
         if (destination && !start.chosen_source && address.type() == destination->type())

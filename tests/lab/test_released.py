@@ -91,13 +91,21 @@ def test_the_released_shim_in_a_container_gets_no_source_address(lab, released):
 
 
 @pytest.mark.slow
-def test_the_released_shim_keeps_the_default_partition_where_the_sa_prefers_another(
-    new_lab, released
+@pytest.mark.parametrize(
+    "partitions, first",
+    [
+        ("Default=0x7fff : ALL=full;", 0xFFFF),
+        ("Default=0x7fff : ALL=limited, SELF=full;\nred=0xc,indx0 : ALL=full;", 0x800C),
+    ],
+    ids=["default", "own"],
+)
+def test_the_released_shim_keeps_its_first_partition_where_the_sa_prefers_another(
+    new_lab, released, partitions, first
 ):
-    lab = new_lab(partitions="Default=0x7fff : ALL=full;\nblue=0xb : ALL=full;")
+    lab = new_lab(partitions=f"{partitions}\nblue=0xb : ALL=full;")
     daemon = lab.daemon(2, sandbox=True)
     assert lab.path(2, 5).pkey == 0x800B
     source, destination = (sockaddr_ib(lab.node(number).gid) for number in (2, 5))
     with probe(daemon, "addrinfo", env=preloading(released, daemon)) as shim:
         route = dict(call="resolve_route", source=source, destination=destination)
-        assert daemon.wait_until(lambda: path_of(shim(**route)), "a route").pkey == 0xFFFF
+        assert daemon.wait_until(lambda: path_of(shim(**route)), "a route").pkey == first

@@ -322,7 +322,7 @@ private:
         query.sgid = query.sgid ? query.sgid : gid_of(0);
         if (query.pkey)
             query.pkey = port.find_pkey(query.pkey).value();
-        else if (request.destination || port.pkeys.front() == default_pkey ||
+        else if (request.destination || port.pkeys.front().is_full_member() ||
                  !port.has_several_partitions())
             query.pkey = port.pkeys.front();
         query.reversible = true;
