@@ -13,7 +13,7 @@ namespace {
 constexpr char snapshot_file[] = "ibresolved/snapshot";
 
 // For the SA to confirm that our subscriptions are withdrawn.
-constexpr std::chrono::milliseconds farewell_time(250);
+constexpr std::chrono::milliseconds unsubscribe_time(250);
 
 uint64_t random_seed()
 {
@@ -36,10 +36,10 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
       service_manager_(loop_), signals_(loop_, [this](int signal) { on_signal(signal); }),
       background_(loop_), resolver_(config_.policy, routes_, loop_.now(), random_seed()),
       core_timer_(loop_, [] {}), adapters_(loop_, background_, resolver_, config_.excluded_ports),
-      ip_monitor_(loop_, resolver_, routes_), route_file_(background_, resolver_), desk_(resolver_),
-      table_(loop_, resolver_, runtime_path(acm::table_file)),
-      clients_(loop_, desk_, table_, inherited.busy_marks), drain_limit_(loop_, [] {}),
-      farewell_limit_(loop_, [] {})
+      ip_monitor_(loop_, resolver_, routes_), route_file_(background_, resolver_),
+      dispatcher_(resolver_), table_(loop_, resolver_, runtime_path(acm::table_file)),
+      clients_(loop_, dispatcher_, table_, inherited.busy_marks), drain_limit_(loop_, [] {}),
+      unsubscribe_limit_(loop_, [] {})
 {
     for (const std::string& warning : settings.warnings)
         log::warning("{}", warning);
@@ -54,9 +54,9 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
         log::info("no InfiniBand port yet; refusing lookups until one appears");
 
     control_.emplace(loop_, runtime_path(acm::control_file),
-                     control::Subject{resolver_, desk_, table_, clients_, kernel_,
-                                      [this](Reloaded done) { reload(std::move(done)); },
-                                      [this] { return adapters_.skipped(); }, config_});
+                     control::DaemonParts{resolver_, dispatcher_, table_, clients_, kernel_,
+                                          [this](Reloaded done) { reload(std::move(done)); },
+                                          [this] { return adapters_.skipped(); }, config_});
     const auto add_librdmacm = [this](Fd client) { clients_.add_librdmacm(std::move(client)); };
     accept_librdmacm_backlog(loop_, config_.server, inherited.activated, add_librdmacm);
     retire_unwanted_librdmacm_listeners(loop_, config_.server, inherited.librdmacm_listeners,
@@ -116,7 +116,7 @@ void Daemon::update_kernel_service()
     if (kernel_ || kernel_refused_ || resolver_.ports().empty())
         return;
     try {
-        kernel_.emplace(loop_, desk_, [this] { adapters_.catch_up(); });
+        kernel_.emplace(loop_, dispatcher_, [this] { adapters_.catch_up(); });
     } catch (const std::system_error& error) {
         kernel_refused_ = true;
         log::warning("not serving the kernel, which needs RDMA netlink and CAP_NET_ADMIN: {}",
@@ -156,7 +156,7 @@ void Daemon::pump()
 void Daemon::deliver(const Outbox& out)
 {
     adapters_.deliver(out);
-    desk_.deliver(out.replies);
+    dispatcher_.deliver(out.replies);
     clients_.flush();
     for (const Solicitation& wanted : out.solicitations)
         ip_monitor_.solicit(wanted);
@@ -258,14 +258,14 @@ void Daemon::begin_stop()
     control_.reset();
     clients_.begin_stop();
     resolver_.close();
-    farewell_limit_.set_after(farewell_time);
-    drain_limit_.set_after(config_.policy.request_timeout + farewell_time);
+    unsubscribe_limit_.set_after(unsubscribe_time);
+    drain_limit_.set_after(config_.policy.request_timeout + unsubscribe_time);
 }
 
 bool Daemon::has_stopped() const
 {
     return stopping_ && (clients_.waiting_requests() == 0 || !drain_limit_.is_set()) &&
-           (resolver_.is_closed() || !farewell_limit_.is_set());
+           (resolver_.is_closed() || !unsubscribe_limit_.is_set());
 }
 
 } // namespace ibr

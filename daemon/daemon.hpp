@@ -63,7 +63,7 @@ private:
     HostNameWatch host_name_watch_{loop_, [this] { configure_resolver(); }};
     RouteFile route_file_;
 
-    Desk desk_;
+    RequestDispatcher dispatcher_;
     SharedTable table_;
     AcmClients clients_;
     std::optional<KernelService> kernel_;
@@ -77,7 +77,7 @@ private:
     bool reloading_ = false;
     bool stopping_ = false;
     Timer drain_limit_;
-    Timer farewell_limit_;
+    Timer unsubscribe_limit_;
 };
 
 } // namespace ibr

@@ -161,12 +161,12 @@ std::vector<Message> decode(ByteView datagram)
     return messages;
 }
 
-Bytes encode_dump(Table table, uint32_t sequence)
+Bytes encode_dump(Dump kind, uint32_t sequence)
 {
     constexpr uint16_t flags = NLM_F_REQUEST | NLM_F_DUMP;
-    if (table == Table::links)
+    if (kind == Dump::links)
         return netlink::Builder(RTM_GETLINK, flags, sequence).header(ifinfomsg{}).bytes();
-    if (table == Table::addresses)
+    if (kind == Dump::addresses)
         return netlink::Builder(RTM_GETADDR, flags, sequence).header(ifaddrmsg{}).bytes();
     return netlink::Builder(RTM_GETNEIGH, flags, sequence).header(ndmsg{}).bytes();
 }

@@ -65,9 +65,9 @@ struct Message {
 // The datagram must be 4-byte aligned.
 std::vector<Message> decode(ByteView datagram);
 
-enum class Table : uint8_t { links, addresses, neighbours };
+enum class Dump : uint8_t { links, addresses, neighbours };
 
-Bytes encode_dump(Table table, uint32_t sequence);
+Bytes encode_dump(Dump kind, uint32_t sequence);
 // Asks for the route to the destination: through this interface, or with 0 through any.
 Bytes encode_route_query(int interface, const Address& destination, uint32_t sequence);
 // Makes the kernel check an existing entry now, not after its usual five seconds.

@@ -250,7 +250,7 @@ Mad encode(const Query& query, Tid tid)
     umad_sa_packet packet = std::visit(
         Overloaded{
             [](const GetPath& get) { return path_packet(UMAD_METHOD_GET, get.query); },
-            [](const GetPathTable& get) {
+            [](const GetBulkPaths& get) {
                 return path_packet(UMAD_SA_METHOD_GET_TABLE, get.query);
             },
             [](const GetClassPortInfo&) {

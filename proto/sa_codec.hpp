@@ -24,9 +24,9 @@ struct GetPath {
 };
 
 // One path to every port; the query names no destination.
-struct GetPathTable {
+struct GetBulkPaths {
     PathQuery query;
-    bool operator==(const GetPathTable&) const = default;
+    bool operator==(const GetBulkPaths&) const = default;
 };
 
 struct GetClassPortInfo {
@@ -60,7 +60,7 @@ struct Join {
 };
 
 using Query =
-    std::variant<GetPath, GetPathTable, GetClassPortInfo, GetLink, GetSwitchInfo, Subscribe, Join>;
+    std::variant<GetPath, GetBulkPaths, GetClassPortInfo, GetLink, GetSwitchInfo, Subscribe, Join>;
 
 // For logs and metrics, by Query::index().
 inline constexpr std::array<std::string_view, std::variant_size_v<Query>> query_names = {

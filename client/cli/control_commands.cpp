@@ -47,7 +47,7 @@ Cell age(const Json& entry)
             entry.at("expired") == true ? Style::faint : Style::plain};
 }
 
-void add_cached_path(Table& table, const Json& entry)
+void add_cached_path(TextTable& table, const Json& entry)
 {
     const Json& path = entry.at("path");
     const Json& query = entry.at("query");
@@ -131,7 +131,7 @@ Exit explain(const Options& options)
         return exit;
     }
 
-    Table steps("rll");
+    TextTable steps("rll");
     steps.add_heading({"AT", "STEP", "RESULT"});
     for (const Json& step : result.at("steps"))
         steps.add({duration(step, "at_seconds"), text(step, "stage"), text(step, "text")});
@@ -162,8 +162,8 @@ Exit cache(const Options& options)
 {
     std::string path_lines;
     std::string address_lines;
-    Table paths("llrlrrrrll");
-    Table addresses("llllrl");
+    TextTable paths("llrlrrrrll");
+    TextTable addresses("llllrl");
     paths.add_heading(
         {"PORT", "DESTINATION", "LID", "P_KEY", "SL", "MTU", "GB/S", "AGE", "ORIGIN", "NOTES"});
     addresses.add_heading({"PORT", "ADDRESS", "P_KEY", "GID", "AGE", "ORIGIN"});
@@ -186,7 +186,7 @@ Exit cache(const Options& options)
             print(piece);
         return Exit::success;
     }
-    for (const Table* table : {&paths, &addresses})
+    for (const TextTable* table : {&paths, &addresses})
         if (table->size() > 1)
             print(table->render() + '\n');
     print_line(fmt::format("{} and {}.", count_text(paths.size() - 1, "path"),
@@ -208,7 +208,7 @@ Exit flush(const Options& options)
 Exit verify(const Options& options)
 {
     Json differences = Json::array();
-    Table table("llrll");
+    TextTable table("llrll");
     table.add_heading({"PORT", "DESTINATION", "LID", "P_KEY", "THE SA SAYS"});
     Json result;
     {

@@ -70,7 +70,7 @@ void gather_hosts(HostList& list, const Options& options)
 Exit endpoints(const Options& options)
 {
     Json list = Json::array();
-    Table table("rlrlll");
+    TextTable table("rlrlll");
     table.add_heading({"#", "DEVICE", "PORT", "P_KEY", "PROVIDER", "ADDRESSES"});
     for (const EndpointInfo& endpoint : Library(options).endpoints()) {
         Json json = endpoint_json(endpoint);
@@ -101,7 +101,7 @@ Exit stats(const Options& options)
         return Exit::success;
     }
 
-    Table table("l" + std::string(list.size() + 1, 'r'));
+    TextTable table("l" + std::string(list.size() + 1, 'r'));
     std::vector<Cell> heading{{"COUNTER", Style::bold}, {"TOTAL", Style::bold}};
     for (const Json& endpoint : list)
         heading.emplace_back(fmt::format("#{} {}", text(endpoint, "index"), text(endpoint, "pkey")),

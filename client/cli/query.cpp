@@ -130,7 +130,7 @@ std::string time_text(const Json& result)
     return line;
 }
 
-void add_path(Table& table, const Json& result)
+void add_path(TextTable& table, const Json& result)
 {
     const Json& path = result.at("path");
     const auto end = [&](const char* gid, const char* lid) {
@@ -165,7 +165,7 @@ Cell verdict(const Json& result)
             Style::bad};
 }
 
-void add_entry(Table& table, const Json& entry)
+void add_entry(TextTable& table, const Json& entry)
 {
     const auto address = [](const Json& end) { return end.is_null() ? "-" : text(end, "address"); };
     const Json& destination = entry.at("destination");
@@ -188,7 +188,7 @@ void add_entry(Table& table, const Json& entry)
 void show(const Json& result)
 {
     const std::string destination = text(result, "destination");
-    Table table("ll", "  ");
+    TextTable table("ll", "  ");
     if (const Json& error = result.at("error"); !error.is_null()) {
         std::string hint = "; 'resolve-cli explain' says why";
         if (control::looks_like_gid(control::parse_end(destination).value_or(control::End{})))

@@ -67,7 +67,7 @@ void show_port(const Json& port)
     for (const Json& group : port.at("multicast_groups"))
         groups.push_back(text(group, "mgid"));
 
-    Table table("ll", "  ");
+    TextTable table("ll", "  ");
     table.add(
         {"address", fmt::format("GID {}, LID {}, LMC {}, {} Gb/s", text(port, "gid"),
                                 text(port, "lid"), text(port, "lmc"), text(port, "rate_gbps"))});
@@ -118,7 +118,7 @@ void show_status(const Json& status)
     print(fmt::format("{}: {}\n", styled("ibresolved " + text(status, "version"), Style::bold),
                       status.at("healthy") == true ? styled("healthy", Style::good)
                                                    : styled("unhealthy", Style::bad)));
-    Table table("ll", "  ");
+    TextTable table("ll", "  ");
     for (const Json& problem : status.at("problems"))
         table.add({"problem", {problem.get<std::string>(), Style::bad}});
     table.add({"process  ", fmt::format("PID {}, up {}", text(status, "pid"),

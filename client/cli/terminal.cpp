@@ -71,7 +71,7 @@ void complain(std::string_view text)
     std::fputs(fmt::format("resolve-cli: {}\n", printable(text)).c_str(), stderr);
 }
 
-void Table::add_heading(const std::vector<const char*>& names)
+void TextTable::add_heading(const std::vector<const char*>& names)
 {
     std::vector<Cell> row;
     row.reserve(names.size());
@@ -80,7 +80,7 @@ void Table::add_heading(const std::vector<const char*>& names)
     add(std::move(row));
 }
 
-void Table::add(std::vector<Cell> row)
+void TextTable::add(std::vector<Cell> row)
 {
     for (size_t i = 0; i < row.size(); ++i) {
         row[i].text = printable(row[i].text);
@@ -91,7 +91,7 @@ void Table::add(std::vector<Cell> row)
     rows_.push_back(std::move(row));
 }
 
-std::string Table::render(bool colour) const
+std::string TextTable::render(bool colour) const
 {
     std::string text;
     for (const std::vector<Cell>& row : rows_) {

@@ -29,10 +29,10 @@ struct Cell {
     Style style;
 };
 
-class Table {
+class TextTable {
 public:
     // One letter for each column: l or r for its alignment.
-    explicit Table(std::string alignment, std::string indent = {})
+    explicit TextTable(std::string alignment, std::string indent = {})
         : alignment_(std::move(alignment)), indent_(std::move(indent)), widths_(alignment_.size())
     {
     }

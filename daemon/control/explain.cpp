@@ -124,10 +124,10 @@ Diagnosis diagnose_no_path(uint16_t partition, const Outcome& in_any_partition)
 
 class Explain : public Task {
 public:
-    Explain(Subject& subject, const Command& command, ClientLocation asker, Output& out)
-        : subject_(subject), desk_(subject.desk), asker_(asker), out_(out),
+    Explain(DaemonParts& daemon, const Command& command, ClientLocation asker, Output& out)
+        : daemon_(daemon), dispatcher_(daemon.dispatcher), asker_(asker), out_(out),
           may_be_gid_(looks_like_gid(command.destination)),
-          request_(request_for(command, desk_.new_owner()))
+          request_(request_for(command, dispatcher_.new_owner()))
     {
         ask(request_);
     }
@@ -135,7 +135,7 @@ public:
     ~Explain() override
     {
         if (waiting_)
-            desk_.cancel(*waiting_);
+            dispatcher_.cancel(*waiting_);
     }
 
     Time step() override
@@ -154,15 +154,15 @@ public:
             outcome.trace.push_back(second_opinion());
             outcome.elapsed = outcome.trace.back().elapsed;
         }
-        out_.finish(reply::explained(desk_.resolver(), request_, outcome, diagnosis(),
-                                     judge_for_librdmacm(subject_, asker_, outcomes_.front())));
+        out_.finish(reply::explained(dispatcher_.resolver(), request_, outcome, diagnosis(),
+                                     judge_for_librdmacm(daemon_, asker_, outcomes_.front())));
         return on_news;
     }
 
 private:
     void ask(const Request& request)
     {
-        waiting_ = desk_.submit(request, [this](const Request&, const Outcome& outcome) {
+        waiting_ = dispatcher_.submit(request, [this](const Request&, const Outcome& outcome) {
             waiting_.reset();
             outcomes_.push_back(outcome);
         });
@@ -194,8 +194,8 @@ private:
         return result;
     }
 
-    const Subject& subject_;
-    Desk& desk_;
+    const DaemonParts& daemon_;
+    RequestDispatcher& dispatcher_;
     ClientLocation asker_;
     Output& out_;
     bool may_be_gid_;
@@ -206,10 +206,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Task> start_explain(Subject& subject, const Command& command, ClientLocation asker,
-                                    Output& out)
+std::unique_ptr<Task> start_explain(DaemonParts& daemon, const Command& command,
+                                    ClientLocation asker, Output& out)
 {
-    return std::make_unique<Explain>(subject, command, asker, out);
+    return std::make_unique<Explain>(daemon, command, asker, out);
 }
 
 } // namespace ibr::control

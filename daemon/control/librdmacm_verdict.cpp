@@ -12,12 +12,12 @@ LibrdmacmVerdict left_to_kernel(Cause cause, std::string_view reason)
 
 } // namespace
 
-std::optional<LibrdmacmVerdict> judge_for_librdmacm(const Subject& subject, ClientLocation asker,
+std::optional<LibrdmacmVerdict> judge_for_librdmacm(const DaemonParts& daemon, ClientLocation asker,
                                                     const Outcome& outcome)
 {
-    const Resolver& resolver = subject.resolver;
+    const Resolver& resolver = daemon.resolver;
     const LibrdmacmPolicy& policy = resolver.policy().librdmacm;
-    if (!subject.config.server.librdmacm)
+    if (!daemon.config.server.librdmacm)
         return LibrdmacmVerdict{"hidden", "Stock librdmacm does not see the daemon and asks the "
                                           "kernel, because server.librdmacm is false."};
     if (policy.strict) {

@@ -12,7 +12,7 @@ struct LibrdmacmVerdict {
 };
 
 // Nothing if the lookup fails for every client alike.
-std::optional<LibrdmacmVerdict> judge_for_librdmacm(const Subject& subject, ClientLocation asker,
+std::optional<LibrdmacmVerdict> judge_for_librdmacm(const DaemonParts& daemon, ClientLocation asker,
                                                     const Outcome& outcome);
 
 } // namespace ibr::control

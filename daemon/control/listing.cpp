@@ -13,8 +13,8 @@ constexpr int effort_per_line = 128;
 // listed exactly once.
 class Listing : public Task {
 public:
-    Listing(Subject& subject, Command command, Output& out)
-        : resolver_(subject.resolver), command_(std::move(command)), out_(out)
+    Listing(DaemonParts& daemon, Command command, Output& out)
+        : resolver_(daemon.resolver), command_(std::move(command)), out_(out)
     {
         if (!std::holds_alternative<Lid>(command_.destination))
             for (const auto& [id, port] : resolver_.ports())
@@ -96,9 +96,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Task> start_listing(Subject& subject, const Command& command, Output& out)
+std::unique_ptr<Task> start_listing(DaemonParts& daemon, const Command& command, Output& out)
 {
-    return std::make_unique<Listing>(subject, command, out);
+    return std::make_unique<Listing>(daemon, command, out);
 }
 
 } // namespace ibr::control

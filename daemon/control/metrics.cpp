@@ -128,7 +128,7 @@ void add_ports(Page& page, const Resolver& resolver, const Health& health)
     each_count("sa_timeouts_total", "Queries that got no reply.", &SaStats::timeouts);
     each_count("sa_busy_replies_total", "Replies that said busy.", &SaStats::busy);
     each_count("sa_notices_total", "Ports that the SA said came or went.", &SaStats::notices);
-    each_count("sa_table_rows_total", "Paths received in tables.", &SaStats::table_rows);
+    each_count("sa_table_rows_total", "Paths received in tables.", &SaStats::bulk_rows);
     each_count("sa_query_duration_seconds", "How long the SA took to reply, tables aside.",
                &SaStats::latency);
 }
@@ -146,19 +146,19 @@ std::string label(std::string_view name, std::string_view value)
     return text + '"';
 }
 
-std::string metrics(const Subject& subject, const Health& health)
+std::string metrics(const DaemonParts& daemon, const Health& health)
 {
-    const Resolver& resolver = subject.resolver;
-    const auto& kernel = subject.kernel;
+    const Resolver& resolver = daemon.resolver;
+    const auto& kernel = daemon.kernel;
     Page page;
     page.begin("build_info", "The daemon's version.");
     page.add(label("version", IBRESOLVED_VERSION), 1);
     page.single("healthy", "Whether resolve-cli status would succeed.", health.problems.empty());
     page.single("uptime_seconds", "Time since the daemon started.",
-                seconds(resolver.now() - subject.started));
+                seconds(resolver.now() - daemon.started));
 
-    page.single("clients", "Connected clients.", subject.clients.size());
-    page.single("clients_refused_total", "Clients turned away.", subject.clients.refused());
+    page.single("clients", "Connected clients.", daemon.clients.size());
+    page.single("clients_refused_total", "Clients turned away.", daemon.clients.refused());
     page.single("kernel_serving", "Whether the kernel's lookups are served.", kernel.has_value());
     page.begin("kernel_requests_total", "The kernel's lookups, by result.");
     page.add(label("result", "answered"), kernel ? kernel->answered() : 0);
@@ -171,7 +171,7 @@ std::string metrics(const Subject& subject, const Health& health)
                 resolver.addresses().cache().answers().size());
     page.single("hosts_file_addresses", "Addresses in the hosts file.",
                 resolver.addresses().host_count());
-    page.single("shared_table_answers", "Answers in the shared table.", subject.table.size());
+    page.single("shared_table_answers", "Answers in the shared table.", daemon.table.size());
     add_requests(page, resolver);
     add_ports(page, resolver, health);
     return page.take();

@@ -7,7 +7,7 @@
 namespace ibr::control {
 
 // In Prometheus' text format. Dashboards and alerts depend on the names.
-std::string metrics(const Subject& subject, const Health& health);
+std::string metrics(const DaemonParts& daemon, const Health& health);
 
 // name="value", escaped.
 std::string label(std::string_view name, std::string_view value);

@@ -13,12 +13,12 @@ constexpr unsigned requests_per_second = 5'000;
 
 } // namespace
 
-class Feed::Monitor : public Task {
+class MonitorFeed::Monitor : public Task {
 public:
-    Monitor(Feed& feed, Output& out) : feed_(feed), out_(out)
+    Monitor(MonitorFeed& feed, Output& out) : feed_(feed), out_(out)
     {
         feed_.monitors_.push_back(this);
-        feed_.desk_.set_observer([&feed](const Request& request, const Outcome& outcome) {
+        feed_.dispatcher_.set_observer([&feed](const Request& request, const Outcome& outcome) {
             feed.observe(request, outcome);
         });
         out_.add(reply::monitoring());
@@ -28,14 +28,14 @@ public:
     {
         std::erase(feed_.monitors_, this);
         if (feed_.monitors_.empty())
-            feed_.desk_.set_observer({});
+            feed_.dispatcher_.set_observer({});
     }
 
     Time step() override
     {
         if (lost_ > 0 && feed_.is_over_quota())
             return feed_.quota_ends_;
-        confess();
+        report_lost_lines();
         return on_news;
     }
 
@@ -43,29 +43,29 @@ public:
     void lose() { ++lost_; }
     void add(std::string_view line)
     {
-        confess();
+        report_lost_lines();
         out_.add(line);
     }
 
 private:
-    void confess()
+    void report_lost_lines()
     {
         if (lost_ > 0)
             out_.add(reply::lost(std::exchange(lost_, 0)));
     }
 
-    Feed& feed_;
+    MonitorFeed& feed_;
     Output& out_;
     uint64_t lost_ = 0;
 };
 
-std::unique_ptr<Task> Feed::subscribe(Output& out)
+std::unique_ptr<Task> MonitorFeed::subscribe(Output& out)
 {
     return std::make_unique<Monitor>(*this, out);
 }
 
 template <typename Describe>
-void Feed::publish(Describe describe)
+void MonitorFeed::publish(Describe describe)
 {
     std::string line;
     for (Monitor* monitor : monitors_) {
@@ -79,27 +79,27 @@ void Feed::publish(Describe describe)
     }
 }
 
-bool Feed::is_over_quota() const
+bool MonitorFeed::is_over_quota() const
 {
-    return quota_ == 0 && desk_.resolver().now() < quota_ends_;
+    return quota_ == 0 && dispatcher_.resolver().now() < quota_ends_;
 }
 
-void Feed::observe(const Request& request, const Outcome& outcome)
+void MonitorFeed::observe(const Request& request, const Outcome& outcome)
 {
     if (is_over_quota()) {
         for (Monitor* monitor : monitors_)
             monitor->lose();
         return;
     }
-    if (const Time now = desk_.resolver().now(); now >= quota_ends_) {
+    if (const Time now = dispatcher_.resolver().now(); now >= quota_ends_) {
         quota_ends_ = now + std::chrono::seconds(1);
         quota_ = requests_per_second;
     }
     --quota_;
-    publish([&] { return reply::request(desk_.resolver(), request, outcome); });
+    publish([&] { return reply::request(dispatcher_.resolver(), request, outcome); });
 }
 
-void Feed::announce(const Event& event)
+void MonitorFeed::announce(const Event& event)
 {
     publish([&] { return reply::event(event); });
 }

@@ -6,12 +6,12 @@
 namespace ibr::control {
 
 // Copies outcomes and events to whoever monitors them. It costs nothing while nobody does.
-class Feed {
+class MonitorFeed {
 public:
-    explicit Feed(Desk& desk) : desk_(desk) {}
-    Feed(const Feed&) = delete;
-    Feed& operator=(const Feed&) = delete;
-    ~Feed() { desk_.set_observer({}); }
+    explicit MonitorFeed(RequestDispatcher& dispatcher) : dispatcher_(dispatcher) {}
+    MonitorFeed(const MonitorFeed&) = delete;
+    MonitorFeed& operator=(const MonitorFeed&) = delete;
+    ~MonitorFeed() { dispatcher_.set_observer({}); }
 
     // The task must not outlive the feed.
     std::unique_ptr<Task> subscribe(Output& out);
@@ -25,7 +25,7 @@ private:
     template <typename Describe>
     void publish(Describe describe);
 
-    Desk& desk_;
+    RequestDispatcher& dispatcher_;
     std::vector<Monitor*> monitors_;
     Time quota_ends_{};
     unsigned quota_ = 0;

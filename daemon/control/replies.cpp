@@ -127,10 +127,10 @@ Json port_json(const Resolver& resolver, const Port& port, SaHealth health)
     };
 }
 
-Json skipped_ports_json(const Subject& subject)
+Json skipped_ports_json(const DaemonParts& daemon)
 {
     Json list = Json::array();
-    for (const SkippedPort& port : subject.skipped_ports())
+    for (const SkippedPort& port : daemon.skipped_ports())
         list.push_back({{"name", port.name},
                         {"reason", port.reason_name()},
                         {"error", port.is_fault() ? Json(port.error) : Json()}});
@@ -155,14 +155,14 @@ Json requests_json(const Resolver& resolver)
     };
 }
 
-Json librdmacm_json(const Subject& subject)
+Json librdmacm_json(const DaemonParts& daemon)
 {
-    const Resolver& resolver = subject.resolver;
+    const Resolver& resolver = daemon.resolver;
     Json reasons;
     for (size_t i = 0; i < cause_count; ++i)
         if (const auto cause = static_cast<Cause>(i); is_left_to_kernel(cause))
             reasons[std::string(to_string(cause))] = resolver.stats().outcomes.at(i);
-    return {{"enabled", subject.config.server.librdmacm},
+    return {{"enabled", daemon.config.server.librdmacm},
             {"strict", resolver.policy().librdmacm.strict},
             {"left_to_kernel", reasons}};
 }
@@ -179,9 +179,9 @@ std::string done()
     return line("result", Json::object());
 }
 
-std::string status(const Subject& subject, const Command& command, const Health& health)
+std::string status(const DaemonParts& daemon, const Command& command, const Health& health)
 {
-    const Resolver& resolver = subject.resolver;
+    const Resolver& resolver = daemon.resolver;
     Json ports = Json::array();
     size_t paths = 0;
     for (const auto& [id, port] : resolver.ports()) {
@@ -189,35 +189,35 @@ std::string status(const Subject& subject, const Command& command, const Health&
         if (command.covers(port.info().name()))
             ports.push_back(port_json(resolver, port, health.sa.at(id)));
     }
-    const auto& kernel = subject.kernel;
-    return line("result", {
-                              {"healthy", health.problems.empty()},
-                              {"problems", health.problems},
-                              {"version", IBRESOLVED_VERSION},
-                              {"pid", getpid()},
-                              {"uptime_seconds", seconds(resolver.now() - subject.started)},
-                              {"ports", ports},
-                              {"skipped_ports", skipped_ports_json(subject)},
-                              {"cache",
-                               {{"paths", paths},
-                                {"paths_per_port_limit", resolver.policy().paths.capacity},
-                                {"max_age_seconds", seconds(resolver.policy().paths.max_age)},
-                                {"addresses", resolver.addresses().cache().answers().size()},
-                                {"address_lookups", resolver.addresses().cache().lookups().size()},
-                                {"hosts", resolver.addresses().host_count()},
-                                {"shared_table", subject.table.size()}}},
-                              {"clients",
-                               {{"connected", subject.clients.size()},
-                                {"refused", subject.clients.refused()}}},
-                              {"kernel",
-                               {{"enabled", subject.config.kernel},
-                                {"serving", kernel.has_value()},
-                                {"answered", kernel ? kernel->answered() : 0},
-                                {"refused", kernel ? kernel->refused() : 0},
-                                {"left_to_others", kernel ? kernel->left_to_others() : 0}}},
-                              {"librdmacm", librdmacm_json(subject)},
-                              {"requests", requests_json(resolver)},
-                          });
+    const auto& kernel = daemon.kernel;
+    return line("result",
+                {
+                    {"healthy", health.problems.empty()},
+                    {"problems", health.problems},
+                    {"version", IBRESOLVED_VERSION},
+                    {"pid", getpid()},
+                    {"uptime_seconds", seconds(resolver.now() - daemon.started)},
+                    {"ports", ports},
+                    {"skipped_ports", skipped_ports_json(daemon)},
+                    {"cache",
+                     {{"paths", paths},
+                      {"paths_per_port_limit", resolver.policy().paths.capacity},
+                      {"max_age_seconds", seconds(resolver.policy().paths.max_age)},
+                      {"addresses", resolver.addresses().cache().answers().size()},
+                      {"address_lookups", resolver.addresses().cache().lookups().size()},
+                      {"hosts", resolver.addresses().host_count()},
+                      {"shared_table", daemon.table.size()}}},
+                    {"clients",
+                     {{"connected", daemon.clients.size()}, {"refused", daemon.clients.refused()}}},
+                    {"kernel",
+                     {{"enabled", daemon.config.kernel},
+                      {"serving", kernel.has_value()},
+                      {"answered", kernel ? kernel->answered() : 0},
+                      {"refused", kernel ? kernel->refused() : 0},
+                      {"left_to_others", kernel ? kernel->left_to_others() : 0}}},
+                    {"librdmacm", librdmacm_json(daemon)},
+                    {"requests", requests_json(resolver)},
+                });
 }
 
 std::string metrics(const std::string& text)

@@ -25,7 +25,7 @@ struct Tally {
 // One of these ends each reply.
 std::string error(const Refusal& refusal);
 std::string done();
-std::string status(const Subject& subject, const Command& command, const Health& health);
+std::string status(const DaemonParts& daemon, const Command& command, const Health& health);
 std::string metrics(const std::string& text);
 std::string explained(const Resolver& resolver, const Request& request, const Outcome& outcome,
                       const std::optional<Diagnosis>& diagnosis,

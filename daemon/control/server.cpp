@@ -24,29 +24,29 @@ bool is_privileged(uid_t user)
 }
 
 // Asks each SA for a sign of life before it reports, since an idle daemon would not know.
-class Checkup : public Task {
+class HealthCheck : public Task {
 public:
-    Checkup(Subject& subject, Command command, Output& out)
-        : subject_(subject), command_(std::move(command)), out_(out),
-          deadline_(subject.resolver.now() + longest_check)
+    HealthCheck(DaemonParts& daemon, Command command, Output& out)
+        : daemon_(daemon), command_(std::move(command)), out_(out),
+          deadline_(daemon.resolver.now() + longest_check)
     {
-        subject.resolver.check_sa();
+        daemon.resolver.check_sa();
     }
 
     Time step() override
     {
-        for (const auto& [id, port] : subject_.resolver.ports())
+        for (const auto& [id, port] : daemon_.resolver.ports())
             if (command_.covers(port.info().name()) && port.session().is_checking() &&
-                subject_.resolver.now() < deadline_)
+                daemon_.resolver.now() < deadline_)
                 return deadline_;
-        const Health health = assess(subject_.resolver, command_, deadline_ - longest_check);
-        out_.finish(command_.verb == Verb::status ? reply::status(subject_, command_, health)
-                                                  : reply::metrics(metrics(subject_, health)));
+        const Health health = assess(daemon_.resolver, command_, deadline_ - longest_check);
+        out_.finish(command_.verb == Verb::status ? reply::status(daemon_, command_, health)
+                                                  : reply::metrics(metrics(daemon_, health)));
         return on_news;
     }
 
 private:
-    Subject& subject_;
+    DaemonParts& daemon_;
     Command command_;
     Output& out_;
     Time deadline_;
@@ -54,10 +54,10 @@ private:
 
 class Reload : public Task {
 public:
-    Reload(Subject& subject, Output& out) : out_(out)
+    Reload(DaemonParts& daemon, Output& out) : out_(out)
     {
         // The reload goes on if its client leaves.
-        subject.reload([line = line_](const std::string& error, const config::Warnings& warnings) {
+        daemon.reload([line = line_](const std::string& error, const config::Warnings& warnings) {
             *line = reply::reloaded(error, warnings);
         });
     }
@@ -76,8 +76,8 @@ private:
 
 } // namespace
 
-Server::Server(EventLoop& loop, std::string path, Subject subject)
-    : loop_(loop), path_(std::move(path)), subject_(std::move(subject)), feed_(subject_.desk),
+Server::Server(EventLoop& loop, std::string path, DaemonParts daemon)
+    : loop_(loop), path_(std::move(path)), daemon_(std::move(daemon)), feed_(daemon_.dispatcher),
       listener_(loop, listen_unix(path_), [this](Fd socket) { add(std::move(socket)); })
 {
 }
@@ -133,7 +133,7 @@ void Server::check_ports(const Command& command) const
 {
     std::set<std::string> known;
     std::string list;
-    for (const auto& [id, port] : subject_.resolver.ports()) {
+    for (const auto& [id, port] : daemon_.resolver.ports()) {
         known.insert(port.info().name());
         list += (list.empty() ? "" : ", ") + port.info().name();
     }
@@ -146,11 +146,11 @@ void Server::check_ports(const Command& command) const
 Resolver::Flushed Server::flush(const Command& command)
 {
     if (command.ports.empty())
-        return subject_.resolver.flush(std::nullopt, command.destination);
+        return daemon_.resolver.flush(std::nullopt, command.destination);
     Resolver::Flushed total;
-    for (const auto& [id, port] : subject_.resolver.ports()) {
+    for (const auto& [id, port] : daemon_.resolver.ports()) {
         if (command.covers(port.info().name())) {
-            const auto flushed = subject_.resolver.flush(id, command.destination);
+            const auto flushed = daemon_.resolver.flush(id, command.destination);
             total.paths += flushed.paths;
             total.addresses += flushed.addresses;
         }
@@ -169,22 +169,22 @@ std::unique_ptr<Task> Server::start(Client& client, const Command& command, Outp
     switch (command.verb) {
     case Verb::status:
     case Verb::metrics:
-        return std::make_unique<Checkup>(subject_, command, out);
+        return std::make_unique<HealthCheck>(daemon_, command, out);
     case Verb::explain:
-        return start_explain(subject_, command, client.location, out);
+        return start_explain(daemon_, command, client.location, out);
     case Verb::cache:
-        return start_listing(subject_, command, out);
+        return start_listing(daemon_, command, out);
     case Verb::monitor:
         return feed_.subscribe(out);
     case Verb::reload:
-        return std::make_unique<Reload>(subject_, out);
+        return std::make_unique<Reload>(daemon_, out);
     case Verb::verify:
         // Each holds a copy of the cache, and keeps the SA busy.
         for (const Client& other : clients_)
             if (other.is_verifying)
                 throw Refusal("busy", "the cache is being verified already");
         client.is_verifying = true;
-        return start_verify(subject_, command, out);
+        return start_verify(daemon_, command, out);
     case Verb::flush: {
         const auto flushed = flush(command);
         log::info("user {} flushed {} paths and {} addresses", client.user, flushed.paths,

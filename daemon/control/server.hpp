@@ -13,7 +13,7 @@ namespace ibr::control {
 class Server {
 public:
     // Throws if it cannot listen.
-    Server(EventLoop& loop, std::string path, Subject subject);
+    Server(EventLoop& loop, std::string path, DaemonParts daemon);
     Server(const Server&) = delete;
     Server& operator=(const Server&) = delete;
     ~Server();
@@ -39,8 +39,8 @@ private:
 
     EventLoop& loop_;
     std::string path_;
-    Subject subject_;
-    Feed feed_;
+    DaemonParts daemon_;
+    MonitorFeed feed_;
     std::list<Client> clients_;
     Listener listener_;
 };

@@ -9,11 +9,11 @@
 namespace ibr::control {
 
 // The parts of the daemon that commands look at and act on.
-struct Subject {
+struct DaemonParts {
     using Reloaded = std::function<void(const std::string& error, const config::Warnings&)>;
 
     Resolver& resolver;
-    Desk& desk;
+    RequestDispatcher& dispatcher;
     const SharedTable& table;
     const AcmClients& clients;
     const std::optional<KernelService>& kernel;
@@ -53,9 +53,9 @@ public:
     virtual Time step() = 0;
 };
 
-std::unique_ptr<Task> start_explain(Subject& subject, const Command& command, ClientLocation asker,
-                                    Output& out);
-std::unique_ptr<Task> start_listing(Subject& subject, const Command& command, Output& out);
-std::unique_ptr<Task> start_verify(Subject& subject, const Command& command, Output& out);
+std::unique_ptr<Task> start_explain(DaemonParts& daemon, const Command& command,
+                                    ClientLocation asker, Output& out);
+std::unique_ptr<Task> start_listing(DaemonParts& daemon, const Command& command, Output& out);
+std::unique_ptr<Task> start_verify(DaemonParts& daemon, const Command& command, Output& out);
 
 } // namespace ibr::control

@@ -14,9 +14,9 @@ class Verify : public Task {
 public:
     // It works on a copy, because one repair drops the destination's other entries, and a table
     // replaces them all, before their turn comes.
-    Verify(Subject& subject, const Command& command, Output& out)
-        : resolver_(subject.resolver), desk_(subject.desk), out_(out), owner_(desk_.new_owner()),
-          started_(resolver_.now())
+    Verify(DaemonParts& daemon, const Command& command, Output& out)
+        : resolver_(daemon.resolver), dispatcher_(daemon.dispatcher), out_(out),
+          owner_(dispatcher_.new_owner()), started_(resolver_.now())
     {
         for (const auto& [id, port] : resolver_.ports()) {
             if (!command.covers(port.info().name()))
@@ -31,7 +31,7 @@ public:
     ~Verify() override
     {
         for (const RequestId id : outstanding_)
-            desk_.cancel(id);
+            dispatcher_.cancel(id);
     }
 
     Time step() override
@@ -82,11 +82,12 @@ private:
                               .mode = Request::Mode::query_sa,
                               .any_partition = !entry.query.pkey,
                               .owner = owner_};
-        const auto id = desk_.submit(request, [this, &entry](const Request&, const Outcome& said) {
-            if (said.id)
-                outstanding_.erase(*said.id);
-            judge(entry, said);
-        });
+        const auto id =
+            dispatcher_.submit(request, [this, &entry](const Request&, const Outcome& said) {
+                if (said.id)
+                    outstanding_.erase(*said.id);
+                judge(entry, said);
+            });
         if (id)
             outstanding_.insert(*id);
     }
@@ -104,7 +105,7 @@ private:
     }
 
     const Resolver& resolver_;
-    Desk& desk_;
+    RequestDispatcher& dispatcher_;
     Output& out_;
     Owner owner_;
     Time started_;
@@ -119,9 +120,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Task> start_verify(Subject& subject, const Command& command, Output& out)
+std::unique_ptr<Task> start_verify(DaemonParts& daemon, const Command& command, Output& out)
 {
-    return std::make_unique<Verify>(subject, command, out);
+    return std::make_unique<Verify>(daemon, command, out);
 }
 
 } // namespace ibr::control

@@ -26,7 +26,7 @@ public:
         Time stored{};
 
         // The maximum age may have been lowered since the refresh point was drawn.
-        [[nodiscard]] Found<Value> found(Duration max_age) const
+        [[nodiscard]] StageResult<Value> found(Duration max_age) const
         {
             return {.value = value,
                     .origin = origin,
@@ -34,9 +34,9 @@ public:
                     .good_until = std::min(refresh_at, learned + max_age / 10 * 9)};
         }
 
-        [[nodiscard]] bool satisfies(const Demand& demand, Time now, Duration max_age) const
+        [[nodiscard]] bool satisfies(const LookupOptions& options, Time now, Duration max_age) const
         {
-            return learned >= demand.since || (!demand.only_since && now < learned + max_age);
+            return learned >= options.since || (!options.only_since && now < learned + max_age);
         }
     };
 
@@ -57,12 +57,12 @@ public:
 
     Entry* find(const Key& key) { return touch(answers_, key); }
 
-    // The cause of a failure that still counts for this demand, or Cause::none.
-    Cause failure(const Key& key, const Demand& demand, Time now)
+    // The cause of a failure that still counts for this options, or Cause::none.
+    Cause failure(const Key& key, const LookupOptions& options, Time now)
     {
         const Failure* failure = touch(failures_, key);
-        const bool counts = failure && (failure->learned >= demand.since ||
-                                        (!demand.only_since && now < failure->expiry));
+        const bool counts = failure && (failure->learned >= options.since ||
+                                        (!options.only_since && now < failure->expiry));
         return counts ? failure->cause : Cause::none;
     }
 

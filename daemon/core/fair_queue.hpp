@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "request.hpp"
+#include "requests/request.hpp"
 
 #include <map>
 
@@ -11,14 +11,14 @@ namespace ibr {
 template <typename Item>
 class FairQueue {
 public:
-    using Place = std::pair<Owner, uint64_t>;
+    using Position = std::pair<Owner, uint64_t>;
 
-    Place push(Owner owner, Item item)
+    Position push(Owner owner, Item item)
     {
-        return items_.emplace(Place{owner, ++arrivals_}, std::move(item)).first->first;
+        return items_.emplace(Position{owner, ++arrivals_}, std::move(item)).first->first;
     }
 
-    void remove(Place place) { items_.erase(place); }
+    void remove(Position position) { items_.erase(position); }
 
     Item pop()
     {
@@ -56,7 +56,7 @@ private:
         return next == items_.end() ? items_.begin() : next;
     }
 
-    std::map<Place, Item> items_;
+    std::map<Position, Item> items_;
     uint64_t arrivals_ = 0;
     Owner last_served_{};
 };

@@ -21,7 +21,7 @@ void Resolver::step()
     addresses_.step();
 
     requests_.step();
-    requests_.refuse_hopeless();
+    requests_.refuse_too_late();
 
     names_.dispatch();
     addresses_.step();
@@ -59,8 +59,8 @@ void Resolver::configure(const Policy& policy, std::vector<EndpointSetting> endp
                          std::string host_name)
 {
     const Policy old = std::exchange(context_.policy, policy);
-    naming_.settings = std::move(endpoints);
-    naming_.host_name = std::move(host_name);
+    local_names_.settings = std::move(endpoints);
+    local_names_.host_name = std::move(host_name);
     if (policy != old) {
         ++context_.revision;
         addresses_.forget([&](const AddressKey&, const Gid&, Origin origin) {
@@ -88,7 +88,7 @@ void Resolver::seed_paths(const RouteSeed& seed, Duration age)
 
 void Resolver::rebuild_endpoints()
 {
-    const Endpoints old = std::exchange(endpoints_, Endpoints(ports_, naming_));
+    const Endpoints old = std::exchange(endpoints_, Endpoints(ports_, local_names_));
     if (endpoints_ != old) {
         ++context_.revision;
         requests_.wake_all();
@@ -179,7 +179,7 @@ void Resolver::on_notices(PortId id, const std::set<Guid>& ports)
 
 void Resolver::set_interfaces(std::vector<Interface> interfaces)
 {
-    naming_.interfaces = std::move(interfaces);
+    local_names_.interfaces = std::move(interfaces);
     rebuild_endpoints();
 }
 
@@ -190,7 +190,7 @@ void Resolver::on_neighbour(int interface, const Address& address, std::optional
         addresses_.on_neighbour({endpoint->id, address}, gid, confirmed);
 }
 
-void Resolver::on_neighbour_upset(int interface, const Address& address, std::vector<Gid> gids)
+void Resolver::on_neighbour_changed(int interface, const Address& address, std::vector<Gid> gids)
 {
     const Endpoint* endpoint = endpoints_.of_interface(interface);
     if (!endpoint)

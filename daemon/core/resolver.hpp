@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "peer_listener.hpp"
-#include "requests.hpp"
+#include "addresses/peer_listener.hpp"
+#include "requests/pending_requests.hpp"
 
 namespace ibr {
 
@@ -59,7 +59,7 @@ public:
                       Time confirmed);
     // The kernel's entry for the address has failed, come back, or now has another hardware
     // address. The GIDs are those that it had and has, where known.
-    void on_neighbour_upset(int interface, const Address& address, std::vector<Gid> gids);
+    void on_neighbour_changed(int interface, const Address& address, std::vector<Gid> gids);
     void on_name(const Address& name, std::optional<std::vector<Address>> addresses);
 
     // Drops what is cached about one port, one destination, both, or everything.
@@ -90,7 +90,7 @@ public:
     [[nodiscard]] const Ports& ports() const { return ports_; }
     [[nodiscard]] const Endpoints& endpoints() const { return endpoints_; }
     [[nodiscard]] const AddressFinder& addresses() const { return addresses_; }
-    [[nodiscard]] const Requests& requests() const { return requests_; }
+    [[nodiscard]] const PendingRequests& requests() const { return requests_; }
     [[nodiscard]] std::optional<PortId> find_port(std::string_view device, uint8_t number) const;
     [[nodiscard]] std::vector<Membership> memberships() const;
 
@@ -99,13 +99,13 @@ private:
     void restart_port(Port& port);
 
     Context context_;
-    Naming naming_;
+    LocalNames local_names_;
     Ports ports_;
     Endpoints endpoints_;
     NameFinder names_;
     AddressFinder addresses_;
     PeerListener peers_;
-    Requests requests_;
+    PendingRequests requests_;
     bool has_warned_of_notices_ = false;
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "acm_codec.hpp"
-#include "request.hpp"
+#include "requests/request.hpp"
 #include "sa_codec.hpp"
 
 #include <map>
@@ -34,7 +34,7 @@ struct SaStats {
     uint64_t busy = 0;
     uint64_t notices = 0;
     uint64_t invalidations = 0;
-    uint64_t table_rows = 0;
+    uint64_t bulk_rows = 0;
     Histogram latency;
 };
 

@@ -10,8 +10,9 @@ namespace ibr {
 // All the connections of ACM clients, and who may have one.
 class AcmClients {
 public:
-    AcmClients(EventLoop& loop, Desk& desk, SharedTable& table, const Fd& previous_busy_marks)
-        : loop_(loop), service_(desk, table), store_(loop, previous_busy_marks),
+    AcmClients(EventLoop& loop, RequestDispatcher& dispatcher, SharedTable& table,
+               const Fd& previous_busy_marks)
+        : loop_(loop), service_(dispatcher, table), store_(loop, previous_busy_marks),
           refused_clients_(loop, store_)
     {
     }

@@ -80,7 +80,7 @@ bool AcmService::repeat_answer(ByteView message, const AcmPeer& peer, Bytes& out
     table::Answer answer; // find fills it
     const auto audience = caller_of(header, peer) == Caller::librdmacm ? table::Audience::rdma_cm
                                                                        : table::Audience::everyone;
-    if (desk_.is_watched() || peer.location != ClientLocation::here ||
+    if (dispatcher_.is_watched() || peer.location != ClientLocation::here ||
         !make_key(header, message, audience, key) || !table_.find(key, answer))
         return false;
 
@@ -91,7 +91,7 @@ bool AcmService::repeat_answer(ByteView message, const AcmPeer& peer, Bytes& out
         chosen_source = Address::ipv6(answer.source);
     static const acm::Resolve ordinary;
     acm::append_path(out, header, ordinary, Path::from_wire(answer.path), chosen_source);
-    desk_.count_repeat(desk_.resolver().endpoints().all().at(answer.endpoint).id);
+    dispatcher_.count_repeat(dispatcher_.resolver().endpoints().all().at(answer.endpoint).id);
     return true;
 }
 
@@ -117,7 +117,7 @@ Request AcmService::translate(const acm::Header& header, const acm::Resolve& res
 
 uint32_t AcmService::path_notes(const Outcome& outcome) const
 {
-    const Endpoint* endpoint = desk_.resolver().endpoints().find(outcome.endpoint.value());
+    const Endpoint* endpoint = dispatcher_.resolver().endpoints().find(outcome.endpoint.value());
     return acm::note_exact | (outcome.omission != Cause::none ? acm::note_qos : 0) |
            (endpoint && !endpoint->interfaces.empty() ? acm::note_ipoib : 0);
 }
@@ -146,7 +146,7 @@ void AcmService::answer_at_once(const acm::Request& request, ByteView message, B
         refusal = *status;
         if (static_cast<acm::Opcode>(request.header.opcode & acm::opcode_mask) ==
             acm::Opcode::resolve)
-            desk_.count_malformed();
+            dispatcher_.count_malformed();
     } else if (const auto* get = std::get_if<acm::GetCounters>(&request.body)) {
         if (const auto values = counters(*get)) {
             acm::append_counters(out, request.header, *values);
@@ -155,7 +155,7 @@ void AcmService::answer_at_once(const acm::Request& request, ByteView message, B
         refusal = acm::Status::bad_source;
     } else if (const auto* wanted = std::get_if<acm::GetEndpoint>(&request.body)) {
         if (const Endpoint* endpoint = endpoint_at(wanted->index, wanted->port)) {
-            const PortInfo& port = desk_.resolver().ports().at(endpoint->id.port).info();
+            const PortInfo& port = dispatcher_.resolver().ports().at(endpoint->id.port).info();
             acm::append_endpoint(out, request.header,
                                  {port.device_guid, port.number, port.device_port_count,
                                   endpoint->pkey, endpoint->addresses});
@@ -167,7 +167,7 @@ void AcmService::answer_at_once(const acm::Request& request, ByteView message, B
 
 const Endpoint* AcmService::endpoint_at(uint8_t index, uint8_t port_number) const
 {
-    const Resolver& resolver = desk_.resolver();
+    const Resolver& resolver = dispatcher_.resolver();
     int position = 0;
     for (const Endpoint& endpoint : resolver.endpoints().all()) {
         const uint8_t number = resolver.ports().at(endpoint.id.port).info().number;
@@ -179,7 +179,7 @@ const Endpoint* AcmService::endpoint_at(uint8_t index, uint8_t port_number) cons
 
 std::optional<acm::Counters> AcmService::counters(const acm::GetCounters& wanted) const
 {
-    const Resolver& resolver = desk_.resolver();
+    const Resolver& resolver = dispatcher_.resolver();
     std::optional<EndpointId> id;
     if (wanted.address) {
         if (const auto owners = resolver.endpoints().owners(*wanted.address); !owners.empty())

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client_location.hpp"
-#include "desk.hpp"
+#include "request_dispatcher.hpp"
 #include "shared_table.hpp"
 
 namespace ibr {
@@ -23,7 +23,10 @@ struct AcmPeer {
 // What ACM's requests mean, apart from the sockets that carry them.
 class AcmService {
 public:
-    AcmService(Desk& desk, SharedTable& table) : desk_(desk), table_(table) {}
+    AcmService(RequestDispatcher& dispatcher, SharedTable& table)
+        : dispatcher_(dispatcher), table_(table)
+    {
+    }
 
     // Appends the reply to one message, now or later. If later, it returns an ID and then calls
     // answered() with it; peer and out must last until then, or until the request is cancelled.
@@ -40,9 +43,9 @@ public:
             return std::nullopt;
         }
         const Request translated = translate(request.header, *resolve, peer);
-        return desk_.submit(translated, [this, &peer, &out, answered, header = request.header,
-                                         resolve = std::move(*resolve)](const Request& done,
-                                                                        const Outcome& outcome) {
+        return dispatcher_.submit(translated, [this, &peer, &out, answered, header = request.header,
+                                               resolve = std::move(*resolve)](
+                                                  const Request& done, const Outcome& outcome) {
             append_outcome(out, header, resolve, done.caller, peer, outcome);
             if (outcome.id)
                 answered(*outcome.id);
@@ -51,10 +54,13 @@ public:
 
     // From now on librdmacm is answered from the cache or refused, so that a stop need not wait.
     void stop_holding_librdmacm() { holds_librdmacm_ = false; }
-    [[nodiscard]] bool is_strict() const { return desk_.resolver().policy().librdmacm.strict; }
+    [[nodiscard]] bool is_strict() const
+    {
+        return dispatcher_.resolver().policy().librdmacm.strict;
+    }
 
-    void cancel(RequestId id) { desk_.cancel(id); }
-    Owner new_owner() { return desk_.new_owner(); }
+    void cancel(RequestId id) { dispatcher_.cancel(id); }
+    Owner new_owner() { return dispatcher_.new_owner(); }
 
 private:
     [[nodiscard]] Caller caller_of(const acm::Header& header, const AcmPeer& peer) const;
@@ -68,7 +74,7 @@ private:
     [[nodiscard]] const Endpoint* endpoint_at(uint8_t index, uint8_t port_number) const;
     [[nodiscard]] std::optional<acm::Counters> counters(const acm::GetCounters& wanted) const;
 
-    Desk& desk_;
+    RequestDispatcher& dispatcher_;
     SharedTable& table_;
     bool holds_librdmacm_ = true;
 };

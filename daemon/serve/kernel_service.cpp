@@ -34,8 +34,9 @@ std::optional<Request> translate(const kernel::Request& asked, const Resolver& r
 } // namespace
 
 // Newer kernels let anybody listen, but not reply, and would wait for each reply in vain.
-KernelService::KernelService(EventLoop& loop, Desk& desk, std::function<void()> catch_up)
-    : desk_(desk), catch_up_(std::move(catch_up)),
+KernelService::KernelService(EventLoop& loop, RequestDispatcher& dispatcher,
+                             std::function<void()> catch_up)
+    : dispatcher_(dispatcher), catch_up_(std::move(catch_up)),
       socket_(NETLINK_RDMA, 1U << (RDMA_NL_GROUP_LS - 1), NetlinkSocket::Needs::cap_net_admin),
       watch_(loop, socket_.fd(), [this](uint32_t) { read_requests(); })
 {
@@ -45,7 +46,7 @@ KernelService::~KernelService()
 {
     read_requests();
     for (const auto& [id, ticket] : pending_) {
-        desk_.cancel(id);
+        dispatcher_.cancel(id);
         refuse(ticket);
     }
 }
@@ -70,7 +71,7 @@ void KernelService::read_requests()
 // False if there is nobody to leave a request to.
 bool KernelService::leave_to_others()
 {
-    if (const Time now = desk_.resolver().now(); now >= listeners_known_until_) {
+    if (const Time now = dispatcher_.resolver().now(); now >= listeners_known_until_) {
         has_other_listeners_ = node::list_kernel_listeners().size() > 1;
         listeners_known_until_ = now + listener_count_age;
     }
@@ -89,7 +90,7 @@ void KernelService::refuse(kernel::Ticket ticket)
 void KernelService::handle(const kernel::Request& asked)
 {
     const kernel::Ticket ticket = asked.ticket;
-    const auto request = translate(asked, desk_.resolver());
+    const auto request = translate(asked, dispatcher_.resolver());
     if (!request || pending_.size() >= max_kernel_requests) {
         refuse(ticket);
         return;
@@ -104,7 +105,7 @@ void KernelService::handle(const kernel::Request& asked)
     const bool needs_class_0 = path && path->has_traffic_class && path->query.traffic_class == 0;
 
     const auto later =
-        desk_.submit(*request, [=, this](const Request& done, const Outcome& outcome) {
+        dispatcher_.submit(*request, [=, this](const Request& done, const Outcome& outcome) {
             if (outcome.id)
                 pending_.erase(*outcome.id);
             if (!outcome || (needs_class_0 && outcome.path.traffic_class != 0)) {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "desk.hpp"
 #include "event_loop.hpp"
 #include "kernel_codec.hpp"
 #include "netlink_socket.hpp"
+#include "request_dispatcher.hpp"
 
 namespace ibr {
 
@@ -17,7 +17,7 @@ class KernelService {
 public:
     // catch_up() gives the core every port event and notice that has been raised so far.
     // Throws std::system_error, above all without CAP_NET_ADMIN.
-    KernelService(EventLoop& loop, Desk& desk, std::function<void()> catch_up);
+    KernelService(EventLoop& loop, RequestDispatcher& dispatcher, std::function<void()> catch_up);
     KernelService(const KernelService&) = delete;
     KernelService& operator=(const KernelService&) = delete;
     // Refuses what is left, so that the kernel need not wait.
@@ -33,7 +33,7 @@ private:
     void refuse(kernel::Ticket ticket);
     bool leave_to_others();
 
-    Desk& desk_;
+    RequestDispatcher& dispatcher_;
     std::function<void()> catch_up_;
     NetlinkSocket socket_;
     Watch watch_;

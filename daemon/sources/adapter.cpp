@@ -77,17 +77,17 @@ void Adapter::catch_up()
             return;
 }
 
-void Adapter::log_once(LogLevel level, const std::string& subject, const std::string& text)
+void Adapter::log_once(LogLevel level, const std::string& daemon, const std::string& text)
 {
     if (level == LogLevel::warning && grace_.is_set())
-        log::write(LogLevel::debug, subject, text);
-    else if (logged_.insert(subject + text).second)
-        log::write(level, subject, text);
+        log::write(LogLevel::debug, daemon, text);
+    else if (logged_.insert(daemon + text).second)
+        log::write(level, daemon, text);
 }
 
-void Adapter::fail(const std::string& subject, const std::string& text)
+void Adapter::fail(const std::string& daemon, const std::string& text)
 {
-    log_once(LogLevel::warning, subject, text);
+    log_once(LogLevel::warning, daemon, text);
     if (!std::exchange(has_failure_, true))
         retry_.set_after(first_retry * (1 << std::min(retries_++, most_retry_doublings)));
 }

@@ -69,8 +69,8 @@ private:
     bool on_events(const VerbsDevice::Events& events);
     bool on_mads(PortId id, std::vector<SaChannel::Received> batch);
     void join(const Membership& membership, const PortInfo& port);
-    void fail(const std::string& subject, const std::string& text);
-    void log_once(LogLevel level, const std::string& subject, const std::string& text);
+    void fail(const std::string& daemon, const std::string& text);
+    void log_once(LogLevel level, const std::string& daemon, const std::string& text);
 
     Host& host_;
     node::Device device_;

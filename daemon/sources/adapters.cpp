@@ -15,7 +15,7 @@ namespace {
 constexpr std::chrono::milliseconds settle_time(200);
 
 // Containers get no uevents.
-constexpr std::chrono::seconds patrol_interval(30);
+constexpr std::chrono::seconds rescan_interval(30);
 
 constexpr uint32_t kernel_uevent_group = 1;
 
@@ -24,7 +24,7 @@ constexpr uint32_t kernel_uevent_group = 1;
 Adapters::Adapters(EventLoop& loop, Background& background, Resolver& resolver,
                    PortPatterns excluded)
     : host_{loop, background, resolver, std::move(excluded)},
-      settle_(loop, [this] { start_listing(); }), patrol_(loop, [this] { start_listing(); })
+      settle_(loop, [this] { start_listing(); }), rescan_(loop, [this] { start_listing(); })
 {
     umad_init();
     listen_for_hotplug();
@@ -38,7 +38,7 @@ void Adapters::listen_for_hotplug()
         uevent_watch_.emplace(host_.loop, uevents_->fd(), [this](uint32_t) { read_uevents(); });
     } catch (const std::system_error& error) {
         log::info("no uevents ({}); looking for new adapters every {} s", error.what(),
-                  patrol_interval.count());
+                  rescan_interval.count());
     }
 }
 
@@ -102,7 +102,7 @@ void Adapters::follow(const std::vector<node::Device>& present, void (Adapter::*
         };
         (adapters_.try_emplace(device.name, host_, device, lost).first->second.*open)();
     }
-    patrol_.set_after(patrol_interval);
+    rescan_.set_after(rescan_interval);
 }
 
 void Adapters::reconfigure(PortPatterns excluded)

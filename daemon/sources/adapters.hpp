@@ -36,7 +36,7 @@ private:
     bool is_listing_ = false;
     bool had_uevent_ = false;
     Timer settle_;
-    Timer patrol_;
+    Timer rescan_;
 };
 
 } // namespace ibr

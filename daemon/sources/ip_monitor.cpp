@@ -68,8 +68,8 @@ void IpMonitor::read_everything()
     }
     events_.take_overrun();
 
-    const auto links = routes_.dump(route::Table::links);
-    const auto addresses = routes_.dump(route::Table::addresses);
+    const auto links = routes_.dump(route::Dump::links);
+    const auto addresses = routes_.dump(route::Dump::addresses);
     links_.clear();
     if (links && addresses) {
         for (const route::Message& message : *links)
@@ -82,7 +82,7 @@ void IpMonitor::read_everything()
     report_interfaces();
 
     filter_neighbour_events();
-    const auto entries = routes_.dump(route::Table::neighbours);
+    const auto entries = routes_.dump(route::Dump::neighbours);
     std::vector<route::Neighbour> neighbours;
     for (const route::Message& message : entries.value_or(std::vector<route::Message>{}))
         if (const auto* neighbour = std::get_if<route::Neighbour>(&message.body))

@@ -64,7 +64,7 @@ bool KernelRoutes::is_on_link(int interface, const Address& destination)
     return look_up(interface, destination).is_on_link;
 }
 
-std::optional<std::vector<route::Message>> KernelRoutes::dump(route::Table table)
+std::optional<std::vector<route::Message>> KernelRoutes::dump(route::Dump table)
 {
     std::vector<route::Message> messages = ask(route::encode_dump(table, ++sequence_));
     const auto* end = messages.empty() ? nullptr : std::get_if<route::End>(&messages.back().body);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "fabric.hpp"
+#include "local_node.hpp"
 #include "netlink_socket.hpp"
 #include "route_codec.hpp"
 
@@ -20,7 +20,7 @@ public:
     void forget() { cache_.clear(); }
 
     // Nothing if the table changed meanwhile.
-    std::optional<std::vector<route::Message>> dump(route::Table table);
+    std::optional<std::vector<route::Message>> dump(route::Dump table);
     // False without CAP_NET_ADMIN.
     bool probe(int interface, const Address& neighbour);
 

@@ -35,7 +35,7 @@ void Neighbours::report(const Key& key, const Entry& entry)
 }
 
 // A peer that stops answering, comes back, or has a new hardware address may have a new LID too.
-void Neighbours::watch_for_upset(const Key& key, const route::Neighbour& neighbour)
+void Neighbours::report_change(const Key& key, const route::Neighbour& neighbour)
 {
     const auto old = entries_.find(key);
     if (neighbour.state == State::failed) {
@@ -44,25 +44,25 @@ void Neighbours::watch_for_upset(const Key& key, const route::Neighbour& neighbo
         std::optional<Gid>& last = failed_[key];
         if (old != entries_.end())
             last = old->second.gid;
-        resolver_.on_neighbour_upset(key.first, key.second,
-                                     last ? std::vector{*last} : std::vector<Gid>{});
+        resolver_.on_neighbour_changed(key.first, key.second,
+                                       last ? std::vector{*last} : std::vector<Gid>{});
     } else if (neighbour.state == State::removed) {
         // The kernel removes a failed entry long before a peer has rebooted.
         if (const auto failed = failed_.find(key); failed != failed_.end() && !failed->second)
             failed_.erase(failed);
     } else if (neighbour.has_gid()) {
         if (failed_.erase(key) > 0)
-            resolver_.on_neighbour_upset(key.first, key.second, {neighbour.gid});
+            resolver_.on_neighbour_changed(key.first, key.second, {neighbour.gid});
         else if (old != entries_.end() && (old->second.gid != neighbour.gid ||
                                            old->second.queue_pair != neighbour.queue_pair))
-            resolver_.on_neighbour_upset(key.first, key.second, {old->second.gid, neighbour.gid});
+            resolver_.on_neighbour_changed(key.first, key.second, {old->second.gid, neighbour.gid});
     }
 }
 
 void Neighbours::update(const route::Neighbour& neighbour)
 {
     const Key key{neighbour.interface, neighbour.address};
-    watch_for_upset(key, neighbour);
+    report_change(key, neighbour);
     if (!neighbour.has_gid()) {
         if (entries_.erase(key) > 0)
             resolver_.on_neighbour(key.first, key.second, std::nullopt, resolver_.now());

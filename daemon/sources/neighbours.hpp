@@ -25,7 +25,7 @@ private:
         std::optional<Time> last_confirmed; // nothing while the kernel vouches for it
     };
 
-    void watch_for_upset(const Key& key, const route::Neighbour& neighbour);
+    void report_change(const Key& key, const route::Neighbour& neighbour);
     void report(const Key& key, const Entry& entry);
 
     Resolver& resolver_;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "fabric.hpp"
+#include "local_node.hpp"
 #include "owned.hpp"
 #include "peer_codec.hpp"
 #include "verbs_device.hpp"

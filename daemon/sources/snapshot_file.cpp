@@ -24,10 +24,10 @@ std::string restore(Resolver& resolver, ByteView file, Duration stopped_for)
 
     // The age is negative if the clock has been set back, and the stop may then have had any
     // length.
-    if (stopped_for > Port::longest_deaf_time || stopped_for < Duration{}) {
+    if (stopped_for > Port::longest_unobserved_time || stopped_for < Duration{}) {
         log::info(
             "the previous run stopped more than {} s ago, so its paths will be asked for again",
-            Port::longest_deaf_time.count());
+            Port::longest_unobserved_time.count());
         return {};
     }
 

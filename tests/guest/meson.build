@@ -23,4 +23,4 @@ foreach probe, package : {'fabric': 'libfabric', 'mpi': 'ompi-c', 'router': 'lib
   endif
 endforeach
 
-executable('table-probe', 'probes/table_probe.cpp', dependencies: node)
+executable('bulk-probe', 'probes/bulk_probe.cpp', dependencies: node)

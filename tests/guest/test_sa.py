@@ -66,5 +66,5 @@ def test_a_table_of_several_segments_arrives_whole(fabric):
     fabric.sm.options = ["--lmc", "3"]
     fabric.sm.lids = {fabric.port.guid: 8, fabric.peer_port.guid: 16}
     fabric.sm.restart()
-    rows = fabric.guest.run([probe("table-probe"), fabric.port.device]).stdout.splitlines()
+    rows = fabric.guest.run([probe("bulk-probe"), fabric.port.device]).stdout.splitlines()
     assert {int(row.split()[1]) for row in rows} == set(range(8, 24))

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "launch.hpp"
 
+#include "requests/deadline_forecast.hpp"
 #include "subnet.hpp"
-#include "triage.hpp"
 
 #include <deque>
 #include <memory>
@@ -155,9 +155,9 @@ private:
         const auto is_hopeless = [&](JobId job, Time since) {
             if (scheduler_.is_in_flight(job) || !scheduler_.pace().is_slow(now))
                 return false;
-            const auto before_table = planner_.answers_before_table(query_for(1));
+            const auto before_table = planner_.answers_before_bulk_query(query_for(1));
             return scheduler_.earliest_answer(std::min(ahead++, before_table.value_or(SIZE_MAX))) >
-                   Triage::kernel_limit(scheduler_.pace(), since, now);
+                   DeadlineForecast::kernel_limit(scheduler_.pace(), since, now);
         };
         for (auto request = waiting_.begin(); request != waiting_.end();) {
             const auto [job, since] = *request;
@@ -182,7 +182,7 @@ private:
     {
         planner_.complete(result);
         const bool is_answer = result.cause == Cause::none;
-        if (is_answer && std::holds_alternative<sa::GetPathTable>(result.query)) {
+        if (is_answer && std::holds_alternative<sa::GetBulkPaths>(result.query)) {
             answered_ = peers_;
         } else if (waiting_.erase(result.job) > 0) {
             if (is_answer)
@@ -291,14 +291,14 @@ private:
 
     void ask_sa(size_t index, const SaSend& send)
     {
-        const bool is_table = std::holds_alternative<sa::GetPathTable>(send.query);
-        const double rows = is_table ? static_cast<double>(plan_.nodes) : 0;
+        const bool is_bulk = std::holds_alternative<sa::GetBulkPaths>(send.query);
+        const double rows = is_bulk ? static_cast<double>(plan_.nodes) : 0;
         const Seconds cost{scale_ * (plan_.query_us + rows * plan_.row_us) / 1e6};
         result_.queries += scale_;
         result_.kernel_queries += send.tid == kernel_tid ? scale_ : 0;
-        result_.tables += is_table ? scale_ : 0;
+        result_.tables += is_bulk ? scale_ : 0;
 
-        const bool is_for_paths = is_table || std::holds_alternative<sa::GetPath>(send.query);
+        const bool is_for_paths = is_bulk || std::holds_alternative<sa::GetPath>(send.query);
         // The kernel gets the benefit of the doubt: it loses no query, and waits however long.
         if (const auto arrival =
                 sa_.admit(now_, std::chrono::duration_cast<Duration>(cost), send.tid != kernel_tid))

@@ -9,14 +9,14 @@ test(
   executable(
     'scenario-test',
     'addresses_test.cpp',
-    'chores_test.cpp',
+    'registrations_test.cpp',
     'librdmacm_test.cpp',
     'paths_test.cpp',
     'ports_test.cpp',
     'sa_test.cpp',
     'signs_test.cpp',
     'slow_sa_test.cpp',
-    'tables_test.cpp',
+    'bulk_test.cpp',
     dependencies: [catch, world],
     kwargs: test_program,
   ),
@@ -49,7 +49,7 @@ test(
     executable(
       'simulation-without-epoch-check',
       custom_target(
-        input: meson.project_source_root() / 'daemon/core/path_finder.cpp',
+        input: meson.project_source_root() / 'daemon/core/paths/path_finder.cpp',
         output: 'path_finder_without_epoch_check.cpp',
         command: [without_epoch_check, 'copy', '@INPUT@', '@OUTPUT@'],
       ),

@@ -175,7 +175,7 @@ TEST_CASE("a flood of unknown destinations is bounded, and evicts and delays not
     }
     CHECK(world.core.stats().dropped_prefetches == 3 * limits::prefetches);
     CHECK(world.port().paths().cache().failures().size() == limits::failures);
-    CHECK(world.queries<sa::GetPathTable>() == 1);
+    CHECK(world.queries<sa::GetBulkPaths>() == 1);
     CHECK_FALSE(world.resolve(path_to(1)).id);
 }
 

@@ -18,7 +18,7 @@ TEST_CASE("no path from before or during an outage is served after it")
     world.fate = always({});
     world.run_for(10s);
     CHECK(world.core.revision() != before.revision);
-    CHECK(world.queries<sa::GetPathTable>() == 0);
+    CHECK(world.queries<sa::GetBulkPaths>() == 0);
     CHECK(world.resolve(path_to(5)).path.dlid == world.subnet.nodes[5].lid);
 }
 
@@ -138,13 +138,13 @@ TEST_CASE("a neighbour that fails or changes casts doubt on its port alone")
         world.core.set_hosts({{ip_of(5), gid_of(5)}});
     }
     world.sent = {};
-    world.core.on_neighbour_upset(FakeRoutes::interface, ip_of(5), gids);
+    world.core.on_neighbour_changed(FakeRoutes::interface, ip_of(5), gids);
     world.run_for(1s);
     CHECK(world.queries() == 0);
 
     // A dead neighbour fails again and again, and must not empty the shared table each time.
     const uint64_t revision = world.core.revision();
-    world.core.on_neighbour_upset(FakeRoutes::interface, ip_of(5), gids);
+    world.core.on_neighbour_changed(FakeRoutes::interface, ip_of(5), gids);
     CHECK(world.core.revision() == revision);
 
     CHECK(world.resolve(request).path != old);
@@ -157,7 +157,7 @@ TEST_CASE("a neighbour that comes back is not hidden by its path's failure")
     world.subnet.nodes[5].present = false;
     REQUIRE_FALSE(world.resolve(path_to(5)));
     world.subnet.nodes[5].present = true;
-    world.core.on_neighbour_upset(FakeRoutes::interface, ip_of(5), {gid_of(5)});
+    world.core.on_neighbour_changed(FakeRoutes::interface, ip_of(5), {gid_of(5)});
     CHECK(world.resolve(path_to(5)));
 }
 

@@ -78,7 +78,7 @@ public:
         world_.core.close();
         world_.run_for(10s);
         ensure(world_.core.is_closed(), "the core does not close");
-        tally_["tables"] += world_.queries<sa::GetPathTable>();
+        tally_["tables"] += world_.queries<sa::GetBulkPaths>();
     }
 
 private:
@@ -239,7 +239,7 @@ private:
         else if (choice < 22)
             subnet.qos = !subnet.qos;
         else
-            subnet.table_limit = one_of<size_t>({3, SIZE_MAX});
+            subnet.bulk_row_limit = one_of<size_t>({3, SIZE_MAX});
         oracle_.note_change();
 
         if (one_in(2))

@@ -196,7 +196,7 @@ TEST_CASE("what a queue will not let through in time is refused early, and never
     CHECK(world.outcomes.at(499).cause == Cause::deadline);
 }
 
-TEST_CASE("another owner's hopeless backlog does not get a client refused")
+TEST_CASE("another owner's too_late backlog does not get a client refused")
 {
     World world(Subnet(1000), without_bulk());
     world.fate = queueing(world, 40ms);

@@ -155,10 +155,10 @@ sa::Reply Subnet::answer(const SaSend& send) const
                        else
                            reply.status = sa::Status::no_record;
                    },
-                   [&](const sa::GetPathTable& get) {
+                   [&](const sa::GetBulkPaths& get) {
                        auto& rows = reply.body.emplace<std::vector<Path>>();
                        PathQuery query = get.query;
-                       for (size_t i = 0; i < nodes.size() && rows.size() < table_limit; ++i) {
+                       for (size_t i = 0; i < nodes.size() && rows.size() < bulk_row_limit; ++i) {
                            query.dgid = gid_of(i);
                            if (const auto found = path(query))
                                rows.push_back(*found);

@@ -52,7 +52,7 @@ struct Subnet {
     std::map<uint16_t, uint8_t> sl_by_class;
 
     std::set<size_t> refused; // by the index of sa::Query's alternative
-    size_t table_limit = SIZE_MAX;
+    size_t bulk_row_limit = SIZE_MAX;
 
 private:
     [[nodiscard]] std::optional<size_t> destination(const PathQuery& query) const;

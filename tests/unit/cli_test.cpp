@@ -79,7 +79,7 @@ TEST_CASE("folding names the same hosts")
 
 TEST_CASE("a table is aligned with and without colour, and shows text as text")
 {
-    Table table("lrl");
+    TextTable table("lrl");
     table.add_heading({"A", "B", "C"});
     table.add({"\033x", {"10", Style::good}, ""});
     CHECK(table.render(false) == "A       B  C\n\\x1bx  10\n");

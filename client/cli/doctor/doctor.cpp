@@ -67,7 +67,7 @@ Json finding_json(const Finding& finding)
 
 void show(const Findings& findings)
 {
-    Table table("llll");
+    TextTable table("llll");
     for (const Finding& finding : findings) {
         const auto level = static_cast<size_t>(finding.level);
         table.add({{level_names.at(level), level_styles.at(level)},

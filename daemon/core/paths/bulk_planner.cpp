@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+#include "paths/bulk_planner.hpp"
+
+#include <utility>
+
+namespace ibr {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration burst_gap = 60s;
+constexpr size_t smallest_burst = 32;
+constexpr size_t max_bursts = 16;
+
+constexpr Duration first_retry = 2s;
+// An overloaded SA drops a query unread, so asking again costs it little. One that answers
+// everything else promptly may be computing a table that never reaches us.
+constexpr unsigned most_doublings_under_load = 3;
+constexpr unsigned most_doublings = 7;
+constexpr Duration latency_under_load = 100ms;
+
+// OpenSM makes about 13 rows in the time of one single query; sending them takes some more.
+constexpr size_t rows_per_query = 8;
+
+// Up to this many ports, a table for every node takes OpenSM less than a request may wait.
+constexpr size_t small_subnet = 1024;
+// An idle SA answers sooner than this.
+constexpr Duration prompt_answer = 1ms;
+
+size_t threshold(size_t subnet_size)
+{
+    return std::max(smallest_burst, subnet_size / rows_per_query);
+}
+
+PathQuery kind_of(PathQuery query)
+{
+    query.dgid = {};
+    return query;
+}
+
+// OpenSM logs an error for each port that it leaves out of a table because of the SL, or because
+// the port shares only another partition with us than the one named. Every port is in the default
+// partition.
+bool suits_bulk_query(const PathQuery& query, const PortInfo& port)
+{
+    const auto is_another_partition = [&](Pkey pkey) {
+        return pkey && pkey.partition() != query.pkey.partition();
+    };
+    return query.dlid == Lid{} && query.dgid.prefix == port.gid().prefix && query.sl == 0 &&
+           (!query.pkey || query.pkey == Pkey{0xffff} ||
+            std::ranges::none_of(port.pkeys, is_another_partition));
+}
+
+// Such a result says nothing about the query, nor about how fast the SA works.
+bool was_passed_over(const SaResult& result)
+{
+    return result.cause == Cause::sa_down || result.cause == Cause::sa_timeout ||
+           (result.cause == Cause::sa_refused && result.met_busy);
+}
+
+} // namespace
+
+void BulkPlanner::note_miss(const PathQuery& query)
+{
+    if (!context_.policy.sa.bulk || is_ignored_ || !suits_bulk_query(query, port_))
+        return;
+    const PathQuery kind = kind_of(query);
+    if (bursts_.size() >= max_bursts && !bursts_.contains(kind)) {
+        const auto weight = [&](const Burst& burst) {
+            return std::pair{burst.quiet_until > context_.now, burst.last_miss};
+        };
+        bursts_.erase(std::min_element(bursts_.begin(), bursts_.end(), [&](auto& a, auto& b) {
+            return weight(a.second) < weight(b.second);
+        }));
+    }
+
+    Burst& burst = bursts_[kind];
+    if (context_.now < burst.quiet_until)
+        return;
+    if (std::exchange(burst.last_miss, context_.now) < context_.now - burst_gap)
+        burst.missed.clear();
+    if (burst.missed.size() < threshold(subnet_size_.value_or(max_unicast_lid))) {
+        const auto place = std::ranges::lower_bound(burst.missed, query.dgid.guid);
+        if (place == burst.missed.end() || *place != query.dgid.guid)
+            burst.missed.insert(place, query.dgid.guid);
+    }
+    if (justifies_bulk_query(burst))
+        plan();
+}
+
+bool BulkPlanner::justifies_bulk_query(const Burst& burst) const
+{
+    const size_t least_size = raw(std::max(highest_lid_seen_, port_.lid)) >> port_.lmc;
+    return burst.missed.size() >= threshold(subnet_size_.value_or(least_size)) &&
+           burst.last_miss >= context_.now - burst_gap;
+}
+
+std::optional<size_t> BulkPlanner::answers_before_bulk_query(const PathQuery& query) const
+{
+    const auto burst = bursts_.find(kind_of(query));
+    if (burst == bursts_.end() || !justifies_bulk_query(burst->second) || context_.now < retry_at_)
+        return std::nullopt;
+    return job_ ? 0 : scheduler_.pace().latency(context_.now) / prompt_answer;
+}
+
+// The latency is that of an answer that has just come, if one has.
+void BulkPlanner::plan(std::optional<Duration> latency)
+{
+    if (job_ || context_.now < retry_at_ || scheduler_.health() == SaHealth::down)
+        return;
+    const auto earned = std::ranges::find_if(
+        bursts_, [&](const auto& item) { return justifies_bulk_query(item.second); });
+    if (earned == bursts_.end())
+        return;
+    if (!subnet_size_)
+        ask(sa::GetLink{port_.lid});
+    else if (admits_bulk_query(latency))
+        ask(sa::GetBulkPaths{earned->first});
+}
+
+// The queries that wait at the SA grow in number with its latency, so a chance that falls with the
+// latency admits about as many tables whether ten nodes want one or ten thousand.
+bool BulkPlanner::admits_bulk_query(std::optional<Duration> latency)
+{
+    return subnet_size_.value() <= small_subnet ||
+           (latency && context_.draw() * *latency <= prompt_answer);
+}
+
+void BulkPlanner::ask(const sa::Query& query)
+{
+    job_ = scheduler_.submit(query, SaScheduler::Priority::control);
+    // Only for a table, and not once one has failed to come.
+    if (std::holds_alternative<sa::GetBulkPaths>(query) && timeouts_ == 0)
+        scheduler_.hold_paths(context_.now + context_.policy.sa.timeout / 2);
+}
+
+void BulkPlanner::complete(const SaResult& result)
+{
+    if (job_ == result.job)
+        complete_own(result);
+    else if (!std::holds_alternative<sa::GetPath>(result.query))
+        return;
+    else if (const auto* paths = std::get_if<std::vector<Path>>(&result.body))
+        for (const Path& path : *paths)
+            highest_lid_seen_ =
+                std::max(highest_lid_seen_, is_unicast(path.dlid) ? path.dlid : Lid{});
+    if (!was_passed_over(result))
+        plan(context_.now - result.asked);
+}
+
+void BulkPlanner::complete_own(const SaResult& result)
+{
+    job_.reset();
+    scheduler_.hold_paths(Time::min());
+    // The scheduler has tried a size query again, but not a table, and one may simply be lost.
+    const bool may_be_chance =
+        std::holds_alternative<sa::GetBulkPaths>(result.query) && !last_was_ignored_;
+    last_was_ignored_ = result.was_ignored;
+    if (result.was_ignored && !may_be_chance) {
+        is_ignored_ = true;
+        bursts_.clear();
+        context_.out.events.push_back(
+            {LogLevel::info, port_.name(),
+             "the SA answers single path queries but ignores bulk ones, as NVIDIA's enhanced "
+             "trust model does; sending no more bulk queries until the SM changes"});
+        return;
+    }
+    // The burst stands, so it asks again after the pause.
+    if (was_passed_over(result)) {
+        const bool is_loaded =
+            result.cause != Cause::sa_timeout || scheduler_.latency() > latency_under_load;
+        const unsigned most = is_loaded ? most_doublings_under_load : most_doublings;
+        retry_at_ = context_.back_off(first_retry, timeouts_++, most);
+        return;
+    }
+    timeouts_ = 0;
+
+    if (const auto* table = std::get_if<sa::GetBulkPaths>(&result.query))
+        close_burst(table->query, result);
+    else if (const auto* link = std::get_if<sa::Link>(&result.body))
+        ask(sa::GetSwitchInfo{link->to});
+    else if (const auto* info = std::get_if<sa::SwitchInfo>(&result.body))
+        set_subnet_size(info->highest_lid >= port_.lid ? raw(info->highest_lid) : max_unicast_lid);
+    else if (!subnet_size_)
+        set_subnet_size(max_unicast_lid);
+}
+
+// The next table must be earned anew. One that was refused, or lacked most of what had been missed,
+// or is too large for the cache, would be of no more use next time.
+void BulkPlanner::close_burst(const PathQuery& kind, const SaResult& table)
+{
+    const auto burst = bursts_.find(kind);
+    if (burst == bursts_.end())
+        return;
+    const std::vector<Guid> missed = std::exchange(burst->second, {}).missed;
+    const auto was_missed = [&](const Path& row) {
+        return std::ranges::binary_search(missed, row.dgid.guid);
+    };
+    const auto* rows = std::get_if<std::vector<Path>>(&table.body);
+    if (!rows || rows->size() > context_.policy.paths.capacity ||
+        2 * std::ranges::count_if(*rows, was_missed) < std::ssize(missed))
+        burst->second.quiet_until = context_.now + context_.policy.paths.max_age / 2;
+}
+
+void BulkPlanner::set_subnet_size(size_t lids)
+{
+    subnet_size_ = lids >> port_.lmc;
+}
+
+void BulkPlanner::forget_bursts()
+{
+    if (job_)
+        scheduler_.withdraw(*job_);
+    job_.reset();
+    scheduler_.hold_paths(Time::min());
+    bursts_.clear();
+}
+
+void BulkPlanner::reset_for_new_sa()
+{
+    forget_bursts();
+    subnet_size_.reset();
+    highest_lid_seen_ = {};
+    is_ignored_ = last_was_ignored_ = false;
+    timeouts_ = 0;
+    retry_at_ = Time::min();
+}
+
+} // namespace ibr

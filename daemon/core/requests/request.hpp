@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+// What a client asks of the core, and what it gets.
+#pragma once
+
+#include "local_node.hpp"
+
+namespace ibr {
+
+using Time = std::chrono::steady_clock::time_point;
+
+enum class RequestId : uint64_t {};
+
+// Whoever should get a fair share of the queues: one connection, or the kernel.
+enum class Owner : uint64_t { daemon, kernel, first_client };
+
+// Who asks decides what a missing field means.
+enum class Caller : uint8_t {
+    acm,    // ib_acme, libibresolve and the like: the SA may choose it
+    kernel, // nothing is missing
+    // These two ask in the place of the kernel's rdma_cm, which would have sent the field.
+    librdmacm, // never sends a service ID, a type of service or the P_Key of an AF_IB address
+    shim,      // sends a service ID unless it does not know it, or the type of service
+};
+
+constexpr bool stands_in_for_kernel(Caller caller)
+{
+    return caller == Caller::librdmacm || caller == Caller::shim;
+}
+
+// The kernel waits two seconds for us, and then asks the SA itself.
+inline constexpr std::chrono::seconds kernel_timeout{1};
+
+struct Request {
+    enum class Mode : uint8_t {
+        normal,
+        nodelay,  // answer from the cache or fail, and start the lookup
+        query_sa, // accept only what the SA says after this request was made
+    };
+
+    std::optional<Address> source;
+    std::optional<Address> destination;
+    PathQuery hint;
+    std::optional<PortId> port; // the kernel names a port or an interface instead of a source
+    int interface = 0;
+
+    Caller caller = Caller::acm;
+    bool from_other_namespace = false;
+
+    Mode mode = Mode::normal;
+    bool gid_only = false;      // stop at the destination's GID
+    bool any_partition = false; // name no P_Key, to tell a forbidden path from an absent port
+    bool trace = false;
+    Owner owner = Owner::daemon;
+    Duration timeout = Duration::max(); // can only shorten the policy's
+};
+
+// Why a request has no answer.
+enum class Cause : uint8_t {
+    none,
+    pending, // never the outcome of a request
+    no_port,
+    port_down,
+    no_source,
+    no_partition,
+    unknown_address,
+    no_path,
+    not_cached,
+    sa_down,
+    sa_timeout,
+    sa_refused,
+    deadline,
+    overloaded,
+    // The rest are not failures. The program goes on to the kernel, which asks with every field.
+    qos_enabled,
+    qos_unknown,
+    several_partitions,
+    other_namespace,
+    sa_slow,
+    wait_limit,
+    routed,
+};
+inline constexpr size_t cause_count = static_cast<size_t>(Cause::routed) + 1;
+
+constexpr bool is_left_to_kernel(Cause cause)
+{
+    return cause >= Cause::qos_enabled;
+}
+
+// A stable word for logs, JSON and metrics.
+std::string_view to_string(Cause cause);
+
+struct TraceStep {
+    std::string_view stage; // name, source, endpoint, address or path
+    std::string text;
+    Duration elapsed{};
+    bool settled = true; // false if the request then waited
+};
+
+struct Outcome {
+    Cause cause = Cause::none;
+    Path path; // on failure, its dgid is set if the address was resolved
+    std::optional<Address> chosen_source;
+    std::optional<EndpointId> endpoint;
+    // Why the kernel could get another path, were this request librdmacm's. Set for every caller.
+    Cause omission = Cause::none;
+
+    std::optional<RequestId> id; // nothing if it was answered without waiting
+    bool stale = false;
+    Duration age{};
+    Duration elapsed{};
+    std::vector<TraceStep> trace;
+
+    // Others may repeat this answer until then, as long as the core's revision is the same.
+    Time good_until{};
+    uint64_t revision = 0;
+
+    explicit operator bool() const { return cause == Cause::none; }
+};
+
+// A request's claim on a lookup.
+struct LookupOptions {
+    RequestId waiter{};
+    Owner owner = Owner::daemon;
+    Time since{};            // what was learned from then on is fresh enough, whatever the policy
+    bool only_since = false; // and nothing older is
+    bool background = false; // nobody waits for it
+};
+
+// The result of one stage of a request.
+template <typename Value>
+struct StageResult {
+    Cause cause = Cause::none;
+    Value value{};
+    Origin origin{};
+    Time learned{};
+    Time good_until = Time::max();
+    bool stale = false;
+    bool merged = false; // pending, on a lookup that another request waits for too
+};
+
+} // namespace ibr

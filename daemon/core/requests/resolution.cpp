@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: MIT
+#include "requests/resolution.hpp"
+
+#include <fmt/format.h>
+
+namespace ibr {
+namespace {
+
+std::string seconds(Duration duration)
+{
+    return fmt::format("{:.1f} s", std::chrono::duration<double>(duration).count());
+}
+
+// As ibacm gives it: no selectors, and no lifetime.
+Path loopback_path(const PortInfo& port, const PathQuery& query)
+{
+    return {.dgid = query.dgid,
+            .sgid = query.sgid,
+            .dlid = port.lid,
+            .slid = port.lid,
+            .reversible = true,
+            .pkey = query.pkey,
+            .mtu = port.mtu,
+            .rate = port.rate};
+}
+
+} // namespace
+
+// The text is made only for a request that asked for a trace, and once for each state of a stage.
+template <typename Describe>
+void Resolution::note(std::string_view stage, Cause cause, Describe describe)
+{
+    if (!request_.trace)
+        return;
+    const bool settled = cause != Cause::pending;
+    std::vector<TraceStep>& trace = outcome_.trace;
+    if (std::none_of(trace.begin(), trace.end(), [&](const TraceStep& step) {
+            return step.stage == stage && step.settled == settled;
+        }))
+        trace.push_back({stage, describe(), parts_.context.now - options_.since, settled});
+}
+
+template <typename Value>
+Cause Resolution::take(const StageResult<Value>& found, Wait wait)
+{
+    if (found.cause == Cause::pending) {
+        wait_ = std::move(wait);
+        merged_ = found.merged;
+    }
+    outcome_.good_until = std::min(outcome_.good_until, found.good_until);
+    return found.cause;
+}
+
+void Resolution::run()
+{
+    outcome_ = {.trace = std::move(outcome_.trace), .good_until = Time::max()};
+    outcome_.cause = resolve();
+    // A port that is being read after an event may be just what the request lacks.
+    const bool lacks_port =
+        outcome_.cause >= Cause::no_port && outcome_.cause <= Cause::no_partition;
+    if (lacks_port &&
+        std::ranges::any_of(parts_.ports, [](const auto& item) { return item.second.is_held(); }))
+        outcome_.cause = Cause::pending;
+    outcome_.revision = parts_.context.revision;
+}
+
+Cause Resolution::resolve()
+{
+    if (parts_.endpoints.all().empty())
+        return Cause::no_port;
+    // Our addresses and routes say nothing about those of another network namespace.
+    if (request_.from_other_namespace && stands_in_for_kernel(request_.caller))
+        return Cause::other_namespace;
+    std::optional<Address> destination = request_.destination;
+    if (destination && destination->is_name() && translate_name(destination) == Cause::pending)
+        return Cause::pending;
+
+    const Start start = choose_start(destination);
+    note("source", start.cause, [&]() -> std::string {
+        if (const auto& source = request_.source ? request_.source : start.chosen_source)
+            return to_string(*source) + (request_.source ? ", as asked" : ", chosen");
+        return start.endpoint ? "no address; by port and partition" : "none fits";
+    });
+    if (!start.endpoint)
+        return start.cause;
+    const Endpoint& endpoint = *start.endpoint;
+    outcome_.endpoint = endpoint.id;
+    if (parts_.ports.at(endpoint.id.port).is_held())
+        return Cause::pending;
+    outcome_.chosen_source = start.chosen_source;
+    note("endpoint", Cause::none, [&] {
+        return fmt::format(
+            "{}, P_Key {}, GID {}{}", parts_.ports.at(endpoint.id.port).info().name(),
+            to_string(endpoint.pkey), to_string(start.gid), endpoint.active ? "" : ", not active");
+    });
+    if (!endpoint.active)
+        return Cause::port_down;
+    if (!request_.gid_only && request_.caller != Caller::kernel)
+        if (const Cause cause = check_omissions(parts_.ports.at(endpoint.id.port));
+            cause != Cause::none)
+            return cause;
+
+    outcome_.path.dgid = request_.hint.dgid;
+    bool is_own_address = false;
+    if (destination)
+        if (const Cause cause = find_gid(endpoint, *destination, is_own_address);
+            cause != Cause::none)
+            return cause;
+    return request_.gid_only ? Cause::none : find_path(start, is_own_address);
+}
+
+// Replaces a name that only the system resolver knows by its first address that is on InfiniBand.
+// If it has none, the name stays, for the multicast protocol.
+Cause Resolution::translate_name(std::optional<Address>& destination)
+{
+    const Address name = destination.value();
+    const auto is_listed = [&](const Start& start, const Address& address) {
+        return parts_.addresses.listed(*start.endpoint, address).has_value();
+    };
+    const Start by_name = choose_start(name);
+    if (!parts_.context.policy.addresses.system_resolver || !by_name.endpoint ||
+        is_listed(by_name, name))
+        return Cause::none;
+    if (parts_.addresses.is_peer_name({by_name.endpoint->id, name}) && !parts_.names.knows(name))
+        return Cause::none;
+
+    const auto found = parts_.names.find(name, options_);
+    for (const Address& ip : found.value) {
+        const Start start = choose_start(ip);
+        if (start.endpoint &&
+            (is_listed(start, ip) || parts_.addresses.link_to(*start.endpoint, ip))) {
+            destination = ip;
+            break;
+        }
+    }
+    note("name", found.cause, [&]() -> std::string {
+        if (found.cause == Cause::pending)
+            return "asking the system resolver";
+        if (destination != name)
+            return "the system resolver says " + to_string(destination.value());
+        return found.value.empty() ? "unknown to the system resolver"
+                                   : to_string(found.value.front()) + " is not on InfiniBand";
+    });
+    return take(found, name);
+}
+
+bool Resolution::fits_hint(const Endpoint& endpoint) const
+{
+    const PathQuery& hint = request_.hint;
+    const PortInfo& port = parts_.ports.at(endpoint.id.port).info();
+    return (!request_.port || request_.port == endpoint.id.port) &&
+           (!hint.sgid || port.find_source(hint.sgid)) &&
+           (hint.slid == Lid{} || port.owns(hint.slid));
+}
+
+Resolution::Start Resolution::choose_start(const std::optional<Address>& destination) const
+{
+    if (request_.source)
+        return start_at_address(*request_.source);
+    if (request_.interface != 0) {
+        const Endpoint* endpoint = parts_.endpoints.of_interface(request_.interface);
+        return endpoint ? Start{.endpoint = endpoint, .gid = endpoint->gid}
+                        : Start{Cause::no_source};
+    }
+    if (!destination || destination->is_name())
+        return start_at_endpoint(destination);
+
+    if (const auto routed = parts_.routes.source_for(*destination)) {
+        if (Start start = start_at_address(*routed); start.endpoint) {
+            start.chosen_source = routed;
+            return start;
+        }
+    }
+    // librdmacm dereferences the source of an IP lookup, so there must be one to give it.
+    const bool names_a_port = request_.port || request_.hint.sgid || request_.hint.slid != Lid{};
+    const Start start = names_a_port ? start_at_endpoint(destination) : Start{};
+    return start.chosen_source ? start : Start{Cause::no_source};
+}
+
+Resolution::Start Resolution::start_at_address(const Address& source) const
+{
+    const auto owners = parts_.endpoints.owners(source);
+    const auto in_hinted_partition = [&](const OwnAddress& own) {
+        return own.endpoint.partition == request_.hint.pkey.partition();
+    };
+    const bool hint_decides = std::any_of(owners.begin(), owners.end(), in_hinted_partition);
+
+    Start start{Cause::no_source};
+    for (const OwnAddress& own : owners) {
+        const Endpoint* endpoint = parts_.endpoints.find(own.endpoint);
+        if (!fits_hint(*endpoint) || (hint_decides && !in_hinted_partition(own)))
+            continue;
+        if (!start.endpoint || (endpoint->active && !start.endpoint->active))
+            start = {.endpoint = endpoint, .gid = own.gid};
+        // A port's child interfaces share its link-local address, and ACM carries no scope.
+        else if (endpoint->active && !source.is_name())
+            return {Cause::no_source};
+    }
+    return start;
+}
+
+Resolution::Start Resolution::start_at_endpoint(const std::optional<Address>& destination) const
+{
+    Pkey pkey = request_.hint.pkey;
+    uint64_t subnet = request_.hint.dgid.prefix;
+    if (const Host* host = destination ? parts_.addresses.host(*destination, pkey) : nullptr) {
+        subnet = host->gid.prefix;
+        pkey = pkey ? pkey : host->pkey;
+    }
+    const auto fits_port = [&](const Endpoint& endpoint) { return fits_hint(endpoint); };
+    const Endpoint* endpoint = parts_.endpoints.choose(subnet, [&](const Endpoint& candidate) {
+        return (!pkey || candidate.id.partition == pkey.partition()) && fits_port(candidate);
+    });
+    if (!endpoint)
+        return {parts_.endpoints.choose(subnet, fits_port) ? Cause::no_partition
+                                                           : Cause::no_source};
+
+    // A full member of its first partition reaches every port there. It must not get another: the
+    // shim of release 0.1.0 leaves out the P_Key of a program that has named this one.
+    const bool has_partition =
+        pkey || (destination && !destination->is_name()) || endpoint->pkey.is_full_member();
+    Start start{.endpoint = endpoint, .gid = endpoint->gid, .has_partition = has_partition};
+    for (const Address& address : endpoint->addresses)
+        if (destination && !start.chosen_source && address.type() == destination->type())
+            start.chosen_source = address;
+    return start;
+}
+
+// An IP address belongs to one partition, but a GID belongs to every partition of its port.
+bool Resolution::leaves_partition_open() const
+{
+    if (request_.destination || request_.source || request_.hint.pkey)
+        return false;
+    const std::vector<Endpoint>& endpoints = parts_.endpoints.all();
+    return std::any_of(endpoints.begin(), endpoints.end(), [&](const Endpoint& other) {
+        return other.active && other.id.partition != outcome_.endpoint.value().partition &&
+               fits_hint(other);
+    });
+}
+
+// Refuses a caller that stands in for the kernel, if a field that it left out could matter.
+Cause Resolution::check_omissions(Port& port)
+{
+    outcome_.omission = leaves_partition_open() ? Cause::several_partitions
+                                                : port.qos_omission(outcome_.good_until);
+    const bool names_the_rest = request_.caller == Caller::shim && request_.hint.service_id != 0 &&
+                                outcome_.omission != Cause::several_partitions;
+    return stands_in_for_kernel(request_.caller) && !names_the_rest ? outcome_.omission
+                                                                    : Cause::none;
+}
+
+// A route from librdmacm would keep the kernel from asking a resolver that knows the routers.
+bool Resolution::leaves_to_kernel(const Path& path)
+{
+    if (!path.is_routed())
+        return false;
+    outcome_.omission = Cause::routed;
+    return stands_in_for_kernel(request_.caller);
+}
+
+Cause Resolution::find_gid(const Endpoint& endpoint, const Address& destination, bool& is_own)
+{
+    // QUERY_SA is about the path alone.
+    LookupOptions options = options_;
+    options.only_since = false;
+    const StageResult<Gid> found = parts_.addresses.find(endpoint, destination, options);
+    note("address", found.cause, [&]() -> std::string {
+        if (found.cause == Cause::pending)
+            return parts_.addresses.link_to(endpoint, destination) != 0
+                       ? "not known; asking the neighbour table"
+                       : "not known; asking peers by multicast";
+        if (found.cause != Cause::none)
+            return "no source knows it";
+        return fmt::format("{}, from {}", to_string(found.value), to_string(found.origin));
+    });
+    if (found.cause != Cause::none)
+        return take(found, AddressKey{endpoint.id, destination});
+    if (request_.hint.dgid && request_.hint.dgid.guid != found.value.guid)
+        return Cause::no_path;
+    outcome_.path.dgid = found.value;
+    is_own = found.origin == Origin::own;
+    return take(found, {});
+}
+
+Cause Resolution::find_path(const Start& start, bool is_own_address)
+{
+    Port& port = parts_.ports.at(start.endpoint->id.port);
+    const PortInfo& info = port.info();
+    const auto pkey =
+        request_.hint.pkey ? info.find_pkey(request_.hint.pkey) : start.endpoint->pkey;
+    if (!pkey)
+        return Cause::no_partition;
+
+    PathQuery hint = request_.hint;
+    hint.dgid = outcome_.path.dgid;
+    const auto source = hint.sgid ? info.find_source(hint.sgid) : start.gid;
+    if (!source)
+        return Cause::no_source;
+    hint.sgid = *source;
+    const bool sa_chooses_partition =
+        request_.any_partition || (!start.has_partition && info.has_several_partitions());
+    hint.pkey = sa_chooses_partition ? Pkey{} : *pkey;
+    // ib_acme verifies a path by sending it back. Our own loopback record has no selectors, which
+    // would read as "greater than".
+    if (hint.dgid == hint.sgid && hint.mtu == info.mtu && hint.rate == info.rate)
+        hint.mtu = hint.rate = 0;
+    const PathQuery query = port.normalise(hint, outcome_.good_until);
+    if (leaves_to_kernel(query))
+        return Cause::routed;
+
+    if (is_own_address && request_.caller == Caller::acm && query.dgid == query.sgid &&
+        query.pkey && query.is_plain() && info.mtu != 0 && info.rate != 0 && !info.needs_grh &&
+        !options_.only_since &&
+        parts_.context.policy.paths.loopback == PathPolicy::Loopback::local) {
+        outcome_.path = loopback_path(info, query);
+        note("path", Cause::none, [] { return "loopback, from the port itself"; });
+        return Cause::none;
+    }
+
+    const StageResult<Path> found = port.paths().find(query, options_);
+    // Whoever is refused and then asks the SA itself loses nothing if we learn late that it is
+    // back.
+    if (found.cause != Cause::sa_down || request_.caller == Caller::acm)
+        port.scheduler().probe_often();
+    note("path", found.cause, [&]() -> std::string {
+        if (found.cause == Cause::pending)
+            return fmt::format("{}; asking the SA at LID {}",
+                               options_.only_since ? "bypassing the cache" : "not cached",
+                               raw(info.sm_lid));
+        if (found.cause != Cause::none)
+            return fmt::format("failed: {}", to_string(found.cause));
+        if (found.learned >= options_.since)
+            return "the SA answered";
+        return fmt::format("{} from {}, {} old", found.stale ? "stale answer" : "cached answer",
+                           to_string(found.origin), seconds(parts_.context.now - found.learned));
+    });
+    if (found.cause == Cause::none) {
+        if (leaves_to_kernel(found.value))
+            return Cause::routed;
+        outcome_.path = found.value;
+        // The SA repeats the P_Key that it is asked with. We ask with the port's own, so that all
+        // callers share one entry, but IPoIB's has the full member bit even on a limited member.
+        if (request_.caller != Caller::acm && request_.hint.pkey)
+            outcome_.path.pkey = request_.hint.pkey;
+        else if (stands_in_for_kernel(request_.caller))
+            outcome_.path.pkey = found.value.pkey.as_full_member();
+        outcome_.stale = found.stale;
+        outcome_.age = parts_.context.now - found.learned;
+    }
+    return take(found, PathWait{port.id(), query});
+}
+
+} // namespace ibr

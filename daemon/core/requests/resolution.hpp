@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "addresses/address_finder.hpp"
+#include "addresses/name_finder.hpp"
+
+namespace ibr {
+
+// What a request can consult.
+struct ResolverParts {
+    Context& context;
+    Ports& ports;
+    const Endpoints& endpoints;
+    Routes& routes;
+    NameFinder& names;
+    AddressFinder& addresses;
+};
+
+struct PathWait {
+    PortId port{};
+    PathQuery query;
+
+    bool operator==(const PathWait&) const = default;
+};
+
+// The lookup on which a request waits; an Address is a name. With none, it waits for a held port.
+using Wait = std::variant<std::monostate, Address, AddressKey, PathWait>;
+
+// Takes a request from its source to its path, as far as what is known allows. A request that has
+// waited is walked again from the start, so nothing that it learned before a change survives it.
+class Resolution {
+public:
+    Resolution(const ResolverParts& parts, const Request& request, const LookupOptions& options,
+               Outcome& outcome)
+        : parts_(parts), request_(request), options_(options), outcome_(outcome)
+    {
+    }
+
+    // Sets the outcome, whose cause is Cause::pending if the request must wait.
+    void run();
+
+    [[nodiscard]] const Wait& wait() const { return wait_; }
+    // Whether another request already waits for the same lookup.
+    [[nodiscard]] bool merged() const { return merged_; }
+
+private:
+    // Where a request leaves from.
+    struct Start {
+        Cause cause = Cause::none;
+        const Endpoint* endpoint = nullptr;
+        Gid gid;
+        std::optional<Address> chosen_source;
+        bool has_partition = true; // false: the request says nothing that picks one
+    };
+
+    Cause resolve();
+    Cause translate_name(std::optional<Address>& destination);
+    [[nodiscard]] Start choose_start(const std::optional<Address>& destination) const;
+    [[nodiscard]] Start start_at_address(const Address& source) const;
+    [[nodiscard]] Start start_at_endpoint(const std::optional<Address>& destination) const;
+    [[nodiscard]] bool fits_hint(const Endpoint& endpoint) const;
+    [[nodiscard]] bool leaves_partition_open() const;
+    Cause check_omissions(Port& port);
+    bool leaves_to_kernel(const Path& path);
+    Cause find_gid(const Endpoint& endpoint, const Address& destination, bool& is_own);
+    Cause find_path(const Start& start, bool is_own_address);
+
+    template <typename Value>
+    Cause take(const StageResult<Value>& found, Wait wait);
+    template <typename Describe>
+    void note(std::string_view stage, Cause cause, Describe describe);
+
+    const ResolverParts& parts_;
+    const Request& request_;
+    const LookupOptions& options_;
+    Outcome& outcome_;
+    Wait wait_;
+    bool merged_ = false;
+};
+
+} // namespace ibr
