@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The daemon's start, its turns, the delivery of the core's outbox, and its stop.
 #include "daemon.hpp"
 
 #include "snapshot_file.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 constexpr char snapshot_file[] = "ibresolved/snapshot";
 
-// For the SA to confirm that our subscriptions are withdrawn.
+// How long a stop waits for the SA to confirm that our subscriptions are withdrawn.
 constexpr std::chrono::milliseconds unsubscribe_time(250);
 
 uint64_t random_seed()
@@ -31,19 +32,21 @@ const config::Config& start_logging(const config::Config& config, bool has_stder
 } // namespace
 
 Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherited, bool has_stderr)
-    : flags_(std::move(flags)), config_(start_logging(settings.config.value(), has_stderr)),
-      has_stderr_(has_stderr), lock_(lock_folder(runtime_path(acm::private_dir))),
-      service_manager_(loop_), signals_(loop_, [this](int signal) { on_signal(signal); }),
-      background_(loop_), resolver_(config_.policy, routes_, loop_.now(), random_seed()),
-      core_timer_(loop_, [] {}), adapters_(loop_, background_, resolver_, config_.excluded_ports),
-      ip_monitor_(loop_, resolver_, routes_), route_file_(background_, resolver_),
+    : config_(start_logging(settings.config.value(), has_stderr)), has_stderr_(has_stderr),
+      lock_(lock_folder(runtime_path(acm::private_dir))), service_manager_(loop_),
+      signals_(loop_, [this](int signal) { on_signal(signal); }), background_(loop_),
+      resolver_(config_.policy, routes_, loop_.now(), random_seed()), core_timer_(loop_, [] {}),
+      adapters_(loop_, background_, resolver_, config_.excluded_ports),
+      ip_monitor_(loop_, background_, resolver_), route_file_(background_, resolver_),
       dispatcher_(resolver_), table_(loop_, resolver_, runtime_path(acm::table_file)),
-      clients_(loop_, dispatcher_, table_, inherited.busy_marks), drain_limit_(loop_, [] {}),
-      unsubscribe_limit_(loop_, [] {})
+      clients_(loop_, dispatcher_, table_, inherited.busy_marks),
+      reloader_(loop_, background_, std::move(flags),
+                [this](Settings& read) { apply_reloaded(read); }),
+      drain_limit_(loop_, [] {}), unsubscribe_limit_(loop_, [] {})
 {
     for (const std::string& warning : settings.warnings)
         log::warning("{}", warning);
-    // Its file system may not be mounted yet, and the other sources work without it.
+    // The hosts file's file system may not be mounted yet, and the other sources work without it.
     if (settings.hosts)
         resolver_.set_hosts(std::move(*settings.hosts));
     else
@@ -53,10 +56,11 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
     if (resolver_.ports().empty())
         log::info("no InfiniBand port yet; refusing lookups until one appears");
 
-    control_.emplace(loop_, runtime_path(acm::control_file),
-                     control::DaemonParts{resolver_, dispatcher_, table_, clients_, kernel_,
-                                          [this](Reloaded done) { reload(std::move(done)); },
-                                          [this] { return adapters_.skipped(); }, config_});
+    control_.emplace(
+        loop_, runtime_path(acm::control_file),
+        control::DaemonParts{resolver_, dispatcher_, table_, clients_, kernel_,
+                             [this](Reloader::Done done) { reloader_.request(std::move(done)); },
+                             [this] { return adapters_.skipped(); }, config_});
     const auto add_librdmacm = [this](Fd client) { clients_.add_librdmacm(std::move(client)); };
     accept_librdmacm_backlog(loop_, config_.server, inherited.activated, add_librdmacm);
     retire_unwanted_librdmacm_listeners(loop_, config_.server, inherited.librdmacm_listeners,
@@ -78,9 +82,9 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
         log::warning("no PID file: {}", error.what());
     }
 
-    // Or the time that the start took would count as the SA's latency.
-    resolver_.set_time(std::chrono::steady_clock::now());
-    pump();
+    // Otherwise the time that the start took would count as the SA's latency.
+    resolver_.start_turn(std::chrono::steady_clock::now());
+    finish_turn();
     service_manager_.set_status(status_line());
     log::info("ibresolved {} is listening on {}", IBRESOLVED_VERSION, listeners_->describe());
     ServiceManager::ready();
@@ -106,7 +110,8 @@ void Daemon::configure_resolver()
     resolver_.configure(config_.policy, config_.endpoints, host_name());
 }
 
-// Not before there is a port: opening the socket would make the kernel load the RDMA stack.
+// The service starts only once there is a port, because opening its socket makes the kernel load
+// the RDMA stack.
 void Daemon::update_kernel_service()
 {
     if (!config_.kernel || stopping_) {
@@ -126,21 +131,21 @@ void Daemon::update_kernel_service()
 
 void Daemon::run()
 {
-    const std::function<void()> woke = [this] { resolver_.set_time(loop_.now()); };
+    const std::function<void()> woke = [this] { resolver_.start_turn(loop_.now()); };
     while (!has_stopped()) {
         loop_.turn(woke);
-        pump();
+        finish_turn();
     }
     table_.set_enabled(false);
     save_snapshot(resolver_, runtime_path(snapshot_file));
     clients_.hand_over();
 }
 
-void Daemon::pump()
+void Daemon::finish_turn()
 {
     for (;;) {
         resolver_.step();
-        table_.sync();
+        table_.apply_invalidations();
         if (resolver_.outbox().empty())
             break;
         deliver(std::exchange(resolver_.outbox(), {}));
@@ -168,11 +173,15 @@ void Daemon::deliver(const Outbox& out)
         if (control_)
             control_->announce(event);
     }
-    if (!out.events.empty()) {
-        update_kernel_service();
-        route_file_.seed_new_ports();
-        service_manager_.set_status(status_line());
-    }
+    if (out.ports_changed)
+        on_ports_changed();
+}
+
+void Daemon::on_ports_changed()
+{
+    update_kernel_service();
+    route_file_.seed_new_ports();
+    service_manager_.set_status(status_line());
 }
 
 std::string Daemon::status_line() const
@@ -192,57 +201,23 @@ std::string Daemon::status_line() const
 void Daemon::on_signal(int signal)
 {
     if (signal == SIGHUP)
-        reload([](const std::string&, const config::Warnings&) {});
+        reloader_.request([](const std::string&, const config::Warnings&) {});
     else if (!stopping_)
         begin_stop();
 }
 
-void Daemon::reload(Reloaded done)
+void Daemon::apply_reloaded(Settings& settings)
 {
-    reload_queue_.push_back(std::move(done));
-    start_reading_settings();
-}
-
-// Whoever asks during a reading waits for the next, since the files may have changed under it.
-void Daemon::start_reading_settings()
-{
-    if (reloading_ || stopping_ || reload_queue_.empty())
-        return;
-    reloading_ = true;
-    ServiceManager::reloading();
-    background_.run([flags = flags_] { return read_settings(flags); },
-                    [this, waiting = std::exchange(reload_queue_, {})](Settings settings) {
-                        reloading_ = false;
-                        finish_reload(std::move(settings), waiting);
-                        start_reading_settings();
-                    });
-}
-
-void Daemon::finish_reload(Settings settings, const std::vector<Reloaded>& waiting)
-{
-    if (stopping_)
-        return;
-    if (settings.config && settings.hosts) {
-        config::Server server = config_.server;
-        server.max_clients = settings.config->server.max_clients;
-        if (std::exchange(settings.config->server, server) != server)
-            settings.warnings.emplace_back(
-                "changes under 'server', other than max_clients and timeout, need a restart");
-        resolver_.set_hosts(std::move(*settings.hosts));
-        apply(start_logging(*settings.config, has_stderr_));
-        adapters_.reconfigure(config_.excluded_ports);
-        table_.sync();
-    }
-
-    for (const std::string& warning : settings.warnings)
-        log::warning("{}", warning);
-    if (settings.error.empty())
-        log::info("reloaded");
-    else
-        log::error("not reloaded, so the old settings stay: {}", settings.error);
-    ServiceManager::ready();
-    for (const Reloaded& done : waiting)
-        done(settings.error, settings.warnings);
+    config::Config& config = settings.config.value();
+    config::Server server = config_.server;
+    server.max_clients = config.server.max_clients;
+    if (std::exchange(config.server, server) != server)
+        settings.warnings.emplace_back(
+            "changes under 'server', other than max_clients and timeout, need a restart");
+    resolver_.set_hosts(std::move(settings.hosts.value()));
+    apply(start_logging(config, has_stderr_));
+    adapters_.reconfigure(config_.excluded_ports);
+    table_.apply_invalidations();
 }
 
 void Daemon::begin_stop()
@@ -250,6 +225,7 @@ void Daemon::begin_stop()
     stopping_ = true;
     ServiceManager::stopping();
     log::info("stopping");
+    reloader_.stop();
     update_kernel_service();
     librdmacm_listeners_.value().hand_over();
     librdmacm_listeners_.reset();

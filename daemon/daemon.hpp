@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Joins the front ends and the sources to the core, and sees to start, reload and stop.
 #pragma once
 
 #include "acm_clients.hpp"
@@ -9,34 +10,29 @@
 #include "kernel_service.hpp"
 #include "librdmacm_listeners.hpp"
 #include "process.hpp"
+#include "reloader.hpp"
 #include "route_file.hpp"
 #include "server.hpp"
-#include "settings.hpp"
 
 namespace ibr {
 
-// Joins the front ends and the sources to the core, and sees to start, reload and stop.
 class Daemon {
 public:
-    // Serves once this returns. Throws if it cannot.
+    // The daemon is listening once this returns. Throws if it cannot start.
     Daemon(config::Flags flags, Settings settings, InheritedSockets inherited, bool has_stderr);
 
     // Returns after SIGTERM or SIGINT.
     void run();
 
-    // done() gets the error, or an empty string, and the warnings.
-    using Reloaded = std::function<void(const std::string&, const config::Warnings&)>;
-    void reload(Reloaded done);
-
 private:
     [[nodiscard]] std::string runtime_path(const char* name) const;
     void apply(config::Config config);
     void configure_resolver();
-    void finish_reload(Settings settings, const std::vector<Reloaded>& waiting);
-    void start_reading_settings();
+    void apply_reloaded(Settings& settings);
     void update_kernel_service();
 
-    void pump();
+    void finish_turn();
+    void on_ports_changed();
     void deliver(const Outbox& out);
     [[nodiscard]] std::string status_line() const;
 
@@ -44,7 +40,6 @@ private:
     void begin_stop();
     [[nodiscard]] bool has_stopped() const;
 
-    config::Flags flags_;
     config::Config config_;
     bool has_stderr_;
     Fd lock_;
@@ -73,8 +68,7 @@ private:
     std::optional<AcmListeners> listeners_;
     std::optional<LibrdmacmListeners> librdmacm_listeners_;
 
-    std::vector<Reloaded> reload_queue_;
-    bool reloading_ = false;
+    Reloader reloader_;
     bool stopping_ = false;
     Timer drain_limit_;
     Timer unsubscribe_limit_;

@@ -10,8 +10,9 @@ ibresolved = executable(
   'command_line.cpp',
   'daemon.cpp',
   'main.cpp',
+  'reloader.cpp',
   'settings.cpp',
-  dependencies: [control, serve, sources],
+  dependencies: [cli11, control, serve, sources],
   install: true,
   install_dir: get_option('sbindir'),
 )

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Reads the configuration and the hosts file, and turns their errors into text.
 #include "settings.hpp"
 
 #include <fmt/format.h>

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
+// The result of reading the configuration and the hosts file, at a start or a reload.
 #pragma once
 
 #include "config.hpp"
 
 namespace ibr {
 
-// The result of reading the configuration and the hosts file.
 struct Settings {
     std::optional<config::Config> config;
     std::optional<std::vector<Host>> hosts;
@@ -17,8 +17,8 @@ struct Settings {
 Settings read_config(const config::Flags& flags);
 Settings with_hosts(Settings settings);
 
-// Gives up after a while: at a start clients may already be waiting, and would be for ever behind a
-// dead file server. Starts a thread.
+// Reads the hosts file on a thread, and gives up after 10 s. At a start clients may already be
+// waiting, and a dead file server would keep them waiting for ever.
 Settings with_hosts_in_time(Settings settings);
 
 inline Settings read_settings(const config::Flags& flags)

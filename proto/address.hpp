@@ -38,6 +38,11 @@ public:
 
     [[nodiscard]] Type type() const { return static_cast<Type>(head_ >> 56); }
     [[nodiscard]] bool is_name() const { return type() == Type::name; }
+    // Whether it is an IPv6 address in fe80::/10.
+    [[nodiscard]] bool is_link_local() const
+    {
+        return type() == Type::ipv6 && bytes_[0] == '\xfe' && (bytes_[1] & 0xc0) == 0x80;
+    }
     // AF_INET or AF_INET6; AF_UNSPEC for a name.
     [[nodiscard]] int family() const;
     [[nodiscard]] const std::string& bytes() const { return bytes_; }

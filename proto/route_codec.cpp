@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
+// Reads rtnetlink's messages, and builds its requests.
 #include "route_codec.hpp"
 
 #include "netlink.hpp"
 
+#include <linux/fib_rules.h>
 #include <linux/neighbour.h>
 #include <linux/rtnetlink.h>
 #include <net/if_arp.h>
+
+#include <array>
 
 namespace ibr::route {
 namespace {
@@ -108,16 +112,49 @@ Body decode_neighbour(const nlmsghdr& message)
     return neighbour;
 }
 
-Body decode_route(const nlmsghdr& message)
+// A rule's message has the same header as a route's, and FRA_DST is the same as RTA_DST.
+Route decode_destinations(const nlmsghdr& message)
 {
     const auto header = netlink::family_header<rtmsg>(message);
-    if (!header || (header->rtm_type != RTN_UNICAST && header->rtm_type != RTN_LOCAL))
-        return Route{};
-    Route route{.is_on_link = header->rtm_type == RTN_UNICAST};
+    if (!header)
+        return {};
+    // A default route has no RTA_DST.
+    constexpr std::array<uint8_t, 16> zeros{};
+    auto network =
+        ip_in(header->rtm_family, ByteView(zeros).first(header->rtm_family == AF_INET ? 4 : 16));
     netlink::for_each_attribute<rtmsg>(message, [&](uint16_t type, ByteView value) {
-        if (type == RTA_PREFSRC)
+        if (type == RTA_DST)
+            network = ip_in(header->rtm_family, value);
+    });
+    if (!network || header->rtm_dst_len > network->bytes().size() * 8)
+        return {};
+    return {.prefix = Prefix{*network, header->rtm_dst_len}};
+}
+
+Body decode_rule(const nlmsghdr& message)
+{
+    const auto header = netlink::family_header<fib_rule_hdr>(message);
+    return header && (header->flags & FIB_RULE_INVERT) != 0 ? Route{}
+                                                            : decode_destinations(message);
+}
+
+Body decode_route(const nlmsghdr& message)
+{
+    Route route = decode_destinations(message);
+    const auto header = netlink::family_header<rtmsg>(message);
+    if (!header)
+        return route;
+    route.table = header->rtm_table;
+    route.is_on_link = header->rtm_type == RTN_UNICAST;
+    const bool has_source = route.is_on_link || header->rtm_type == RTN_LOCAL;
+    netlink::for_each_attribute<rtmsg>(message, [&](uint16_t type, ByteView value) {
+        if (type == RTA_TABLE)
+            route.table = read_wire<uint32_t>(value);
+        else if (type == RTA_OIF)
+            route.interface = read_wire<int>(value);
+        else if (type == RTA_PREFSRC && has_source)
             route.source = ip_in(header->rtm_family, value);
-        if (type == RTA_GATEWAY || type == RTA_VIA || type == RTA_MULTIPATH)
+        else if (type == RTA_GATEWAY || type == RTA_VIA || type == RTA_MULTIPATH)
             route.is_on_link = false;
     });
     return route;
@@ -140,7 +177,7 @@ Body decode_body(const nlmsghdr& message)
         return decode_route(message);
     case RTM_NEWRULE:
     case RTM_DELRULE:
-        return Route{};
+        return decode_rule(message);
     case NLMSG_DONE:
     case NLMSG_ERROR: // both start with a negated errno
         return End{static_cast<int>(-read_wire<unsigned>(netlink::payload(message)))};
@@ -149,7 +186,32 @@ Body decode_body(const nlmsghdr& message)
     }
 }
 
+Bytes encode_get_route(int interface, const Address& destination, unsigned flags, uint32_t sequence)
+{
+    const std::string& bytes = destination.bytes();
+    const rtmsg header{.rtm_family = static_cast<uint8_t>(destination.family()),
+                       .rtm_dst_len = static_cast<uint8_t>(bytes.size() * 8),
+                       .rtm_flags = flags};
+    return netlink::Builder(RTM_GETROUTE, NLM_F_REQUEST, sequence)
+        .header(header)
+        .attribute(RTA_DST, bytes.data(), bytes.size())
+        .attribute(RTA_OIF, &interface, sizeof(interface))
+        .bytes();
+}
+
 } // namespace
+
+bool Prefix::overlaps(const Prefix& other) const
+{
+    if (network.type() != other.network.type())
+        return false;
+    const std::string& ours = network.bytes();
+    const std::string& theirs = other.network.bytes();
+    for (size_t bit = 0; bit < std::min(length, other.length); ++bit)
+        if (((ours[bit / 8] ^ theirs[bit / 8]) & 0x80 >> bit % 8) != 0)
+            return false;
+    return true;
+}
 
 std::vector<Message> decode(ByteView datagram)
 {
@@ -171,18 +233,17 @@ Bytes encode_dump(Dump kind, uint32_t sequence)
     return netlink::Builder(RTM_GETNEIGH, flags, sequence).header(ndmsg{}).bytes();
 }
 
+// Without RTM_F_FIB_MATCH, IPv4 calls any destination on-link once an interface is named. Without
+// RTM_F_LOOKUP_TABLE, it calls every table the main one.
 Bytes encode_route_query(int interface, const Address& destination, uint32_t sequence)
 {
-    const std::string& bytes = destination.bytes();
-    // Without RTM_F_FIB_MATCH, IPv4 calls any destination on-link once an interface is named.
-    const rtmsg header{.rtm_family = static_cast<uint8_t>(destination.family()),
-                       .rtm_dst_len = static_cast<uint8_t>(bytes.size() * 8),
-                       .rtm_flags = interface != 0 ? unsigned{RTM_F_FIB_MATCH} : 0};
-    return netlink::Builder(RTM_GETROUTE, NLM_F_REQUEST, sequence)
-        .header(header)
-        .attribute(RTA_DST, bytes.data(), bytes.size())
-        .attribute(RTA_OIF, &interface, sizeof(interface))
-        .bytes();
+    const unsigned real_table = destination.family() == AF_INET ? RTM_F_LOOKUP_TABLE : 0;
+    return encode_get_route(interface, destination, RTM_F_FIB_MATCH | real_table, sequence);
+}
+
+Bytes encode_source_query(const Address& destination, uint32_t sequence)
+{
+    return encode_get_route(0, destination, 0, sequence);
 }
 
 Bytes encode_probe(int interface, const Address& neighbour, uint32_t sequence)

@@ -45,10 +45,29 @@ struct Neighbour {
     [[nodiscard]] bool has_gid() const { return state >= State::unconfirmed; }
 };
 
-// The answer to a query, or a change to any route or rule.
+// A range of IP addresses.
+struct Prefix {
+    Address network;
+    uint8_t length = 0;
+
+    [[nodiscard]] bool overlaps(const Prefix& other) const;
+    [[nodiscard]] bool is_one_address() const { return length == network.bytes().size() * 8; }
+    [[nodiscard]] bool is_link_local() const { return length >= 10 && network.is_link_local(); }
+    bool operator==(const Prefix&) const = default;
+};
+
+inline constexpr uint32_t any_table = 0;
+
+// The answer to a query, or a route that has changed. A rule that has changed is given as a route
+// in any table, for the destinations that the rule covers.
 struct Route {
+    std::optional<Prefix> prefix; // empty if the destinations are unknown
+    uint32_t table = any_table;
+    int interface = 0; // 0 if the route has none, or several
     bool is_on_link = false;
     std::optional<Address> source;
+
+    bool operator==(const Route&) const = default;
 };
 
 // The end of a dump, or the failure of a request.
@@ -68,8 +87,11 @@ std::vector<Message> decode(ByteView datagram);
 enum class Dump : uint8_t { links, addresses, neighbours };
 
 Bytes encode_dump(Dump kind, uint32_t sequence);
-// Asks for the route to the destination: through this interface, or with 0 through any.
+// Asks for the entry of the routing table that leads to the destination through this interface.
+// Interface 0 stands for any.
 Bytes encode_route_query(int interface, const Address& destination, uint32_t sequence);
+// Asks which source address the kernel would choose for the destination.
+Bytes encode_source_query(const Address& destination, uint32_t sequence);
 // Makes the kernel check an existing entry now, not after its usual five seconds.
 Bytes encode_probe(int interface, const Address& neighbour, uint32_t sequence);
 

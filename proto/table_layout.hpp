@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 // The shared table: finished answers that clients read with no lock and no system call.
 //
-// The daemon is the only writer. The index is a mere hint; what makes an answer valid is its
-// slot's sequence counter, generation, expiry and whole key, and the header's lease. Any doubt is
-// a miss. Times are nanoseconds of CLOCK_MONOTONIC. This header needs no C++ runtime.
+// The daemon is the only writer. The index only says where to look. A reader takes an answer if the
+// slot's sequence counter, generation, expiry and whole key, and the header's lease, are all in
+// order. Anything else is a miss. Times are nanoseconds of CLOCK_MONOTONIC. This header needs no
+// C++ runtime.
 #pragma once
 
 #include "acm_wire.hpp"
@@ -24,11 +25,11 @@ inline constexpr uint32_t entry_slot_mask = 2 * slot_count - 1;
 struct Header {
     uint64_t magic;
     uint32_t version;
-    uint32_t retired;       // set once the writer has left: look for a new file
+    uint32_t retired;       // set once the writer has left; readers then look for a new file
     uint64_t net_namespace; // inode numbers of the writer's /proc/self/ns/net and time, or 0
     uint64_t time_namespace;
-    uint64_t generation; // slots of any other generation are void
-    uint64_t lease;      // every slot is void from this time on
+    uint64_t generation; // slots of any other generation are invalid
+    uint64_t lease;      // every slot is invalid from this time on
     uint64_t reserved[2];
 };
 
@@ -121,7 +122,7 @@ struct Answer {
     ibv_path_record path;
     uint32_t path_flags;         // with acm::notes, for Audience::rdma_cm
     acm::RecordType source_type; // the IP address that the daemon chose as the source, or none
-    uint16_t endpoint;           // the daemon's own note, for its counters
+    uint16_t local_port;         // for the daemon alone, which drops answers by it
     uint8_t source[16];
 };
 
@@ -129,7 +130,7 @@ struct alignas(64) Slot {
     static constexpr size_t answer_words = sizeof(Answer) / sizeof(uint64_t);
     uint64_t sequence; // odd while the slot is being written
     uint64_t generation;
-    uint64_t expiry;
+    uint64_t expiry; // 0 once the answer has been dropped
     uint64_t key[Key::word_count];
     uint64_t answer[answer_words];
 };

@@ -293,7 +293,7 @@ std::string cached_path(const Resolver& resolver, const Port& port, const PathQu
 }
 
 std::string cached_address(const Resolver& resolver, const Endpoint& endpoint,
-                           const Address& address, const AddressFinder::AddressCache::Entry& entry)
+                           const Address& address, const AddressCache::Entry& entry)
 {
     const Duration age = resolver.now() - entry.learned;
     return line("item", {{"type", "address"},

@@ -39,7 +39,7 @@ std::string log_level(LogLevel level);
 std::string cached_path(const Resolver& resolver, const Port& port, const PathQuery& query,
                         const PathCache::Entry& entry);
 std::string cached_address(const Resolver& resolver, const Endpoint& endpoint,
-                           const Address& address, const AddressFinder::AddressCache::Entry& entry);
+                           const Address& address, const AddressCache::Entry& entry);
 
 // Items of `verify`.
 std::string progress(size_t done, size_t total);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
+// The one cache behind names, addresses and paths, and the only place where an answer leaves one.
 #pragma once
 
 #include "context.hpp"
 #include "limits.hpp"
+#include "reverse_index.hpp"
 
 #include <map>
 #include <set>
@@ -10,28 +12,36 @@
 
 namespace ibr {
 
-// Answers, recent failures, and the lookups in progress with the requests that wait for each.
+// Holds answers, recent failures, and the lookups in progress with the requests that wait for each.
 //
-// The maps are ordered: clients choose the keys, so a hash could be flooded, and paths to one
-// destination lie side by side.
-template <typename Key, typename Value, typename Work>
+// Whenever an answer is erased, evicted or changed, the cache puts an invalidation in the outbox.
+// So a copy in the shared table never outlives its original, and no caller has to see to that.
+//
+// The maps are ordered because clients choose the keys, and could flood a hash table.
+template <typename Key, typename Value, typename Work, typename Order = std::less<Key>>
 class Cache {
 public:
     struct Entry {
         Value value;
-        Time learned;
+        Time learned; // the source gave this answer no earlier than this
         Time refresh_at;
         Origin origin{};
         bool used = false;
+        uint32_t index_position = 0;
         Time stored{};
 
-        // The maximum age may have been lowered since the refresh point was drawn.
-        [[nodiscard]] StageResult<Value> found(Duration max_age) const
+        // A reload may have lowered the maximum age since the refresh point was drawn.
+        [[nodiscard]] Time good_until(Duration max_age) const
+        {
+            return std::min(refresh_at, learned + max_age / 10 * 9);
+        }
+
+        [[nodiscard]] StageResult<Value> result(Duration max_age) const
         {
             return {.value = value,
                     .origin = origin,
                     .learned = learned,
-                    .good_until = std::min(refresh_at, learned + max_age / 10 * 9)};
+                    .good_until = good_until(max_age)};
         }
 
         [[nodiscard]] bool satisfies(const LookupOptions& options, Time now, Duration max_age) const
@@ -39,6 +49,8 @@ public:
             return learned >= options.since || (!options.only_since && now < learned + max_age);
         }
     };
+    using Answers = std::map<Key, Entry, Order>;
+    using Item = typename Answers::value_type;
 
     struct Failure {
         Cause cause{};
@@ -54,10 +66,14 @@ public:
     };
 
     explicit Cache(Context& context) : context_(context) {}
+    Cache(const Cache&) = delete;
+    Cache& operator=(const Cache&) = delete;
+    virtual ~Cache() = default;
 
+    // Marks the entry as used, which protects it from eviction for a while.
     Entry* find(const Key& key) { return touch(answers_, key); }
 
-    // The cause of a failure that still counts for this options, or Cause::none.
+    // The cause of a failure that is recent enough for these options, or Cause::none.
     Cause failure(const Key& key, const LookupOptions& options, Time now)
     {
         const Failure* failure = touch(failures_, key);
@@ -66,8 +82,8 @@ public:
         return counts ? failure->cause : Cause::none;
     }
 
-    // When we last learned anything about the key.
-    [[nodiscard]] Time last_news(const Key& key) const
+    // When the key's answer or failure was learned, whichever is later.
+    [[nodiscard]] Time last_learned(const Key& key) const
     {
         const auto answer = answers_.find(key);
         const auto failure = failures_.find(key);
@@ -78,38 +94,64 @@ public:
     void store(const Key& key, Entry entry, size_t capacity)
     {
         failures_.erase(key);
-        while (const auto evicted = make_room(answers_, answer_hand_, key, capacity)) {
-            newest_evicted_ = std::max(newest_evicted_, evicted->learned);
-            // No later news could contradict a copy that outlived its original.
-            if (context_.now < evicted->refresh_at)
-                ++context_.revision;
+        // An evicted answer can no longer be invalidated, so its copies must go with it.
+        while (const auto victim = choose_victim(answers_, answer_hand_, key, capacity)) {
+            newest_evicted_ = std::max(newest_evicted_, (*victim)->second.learned);
+            erase_at(*victim);
         }
         entry.stored = context_.now;
-        answers_.insert_or_assign(key, std::move(entry));
+        const auto [item, is_new] = answers_.try_emplace(key, entry);
+        if (!is_new) {
+            if (item->second.value != entry.value)
+                invalidate(*item, context_.out.invalidations);
+            index_.remove(index_key(*item), *item);
+            item->second = std::move(entry);
+        }
+        index_.add(index_key(*item), *item);
     }
 
-    // Leaves an older answer in place: whether a failure disproves it is the caller's to say.
+    // An older answer stays. The caller erases it if the failure disproves it.
     void fail(const Key& key, Failure failure)
     {
-        make_room(failures_, failure_hand_, key, limits::failures);
+        if (const auto victim = choose_victim(failures_, failure_hand_, key, limits::failures))
+            failures_.erase(*victim);
         failure.stored = context_.now;
         failures_.insert_or_assign(key, failure);
     }
 
-    bool erase(const Key& key) { return answers_.erase(key) > 0; }
-
-    template <typename Predicate>
-    size_t erase_answers(Predicate predicate)
+    // Returns whether there was an answer.
+    bool erase(const Key& key)
     {
-        return std::erase_if(answers_,
-                             [&](const auto& item) { return predicate(item.first, item.second); });
+        const auto item = answers_.find(key);
+        if (item == answers_.end())
+            return false;
+        erase_at(item);
+        return true;
     }
 
+    // Looks at every answer, so it is for rare events. Returns the number erased.
     template <typename Predicate>
-    void erase_failures(Predicate predicate)
+    size_t erase_if(Predicate predicate)
     {
-        std::erase_if(failures_, [&](const auto& item) { return predicate(item.first); });
+        const size_t before = answers_.size();
+        for (auto item = answers_.begin(); item != answers_.end();)
+            item = predicate(item->first, item->second) ? erase_at(item) : std::next(item);
+        return before - answers_.size();
     }
+
+    // Erases every answer and failure in constant time. Returns the number of answers.
+    size_t clear()
+    {
+        const size_t count = answers_.size();
+        invalidate_all(context_.out.invalidations);
+        index_.clear();
+        context_.budget.discard(answers_);
+        clear_failures();
+        return count;
+    }
+
+    void clear_failures() { context_.budget.discard(failures_); }
+    void erase_failure(const Key& key) { failures_.erase(key); }
 
     // The lookup for this key, and whether it is new.
     std::pair<Lookup&, bool> open(const Key& key)
@@ -124,7 +166,7 @@ public:
         return position == lookups_.end() ? nullptr : &position->second;
     }
 
-    // Returns the lookup if this was the last to wait for it.
+    // Removes a waiter from a lookup. Returns the lookup if nobody waits for it any more.
     Lookup* leave(const Key& key, RequestId waiter)
     {
         Lookup* left = lookup(key);
@@ -137,17 +179,33 @@ public:
         return node ? std::optional{std::move(node.mapped())} : std::nullopt;
     }
 
-    [[nodiscard]] const std::map<Key, Entry>& answers() const { return answers_; }
-    [[nodiscard]] const std::map<Key, Failure>& failures() const { return failures_; }
-    [[nodiscard]] const std::map<Key, Lookup>& lookups() const { return lookups_; }
+    [[nodiscard]] const Answers& answers() const { return answers_; }
+    [[nodiscard]] const std::map<Key, Failure, Order>& failures() const { return failures_; }
+    [[nodiscard]] const std::map<Key, Lookup, Order>& lookups() const { return lookups_; }
 
 protected:
+    // These two name the answers that may have come from this entry, or from any entry.
+    virtual void invalidate(const Item& item, Invalidations& out) const = 0;
+    virtual void invalidate_all(Invalidations& out) const = 0;
+    // What index() files the entry under.
+    [[nodiscard]] virtual uint64_t index_key(const Item& /*item*/) const { return 0; }
+
+    [[nodiscard]] const ReverseIndex<Item>& index() const { return index_; }
+    // No answer that was learned after this time has been evicted.
+    [[nodiscard]] Time newest_evicted() const { return newest_evicted_; }
+
     Context& context_;
-    Time newest_evicted_ = Time::min(); // when the last-learned of the evicted answers was learned
 
 private:
-    template <typename Item>
-    static Item* touch(std::map<Key, Item>& items, const Key& key)
+    typename Answers::iterator erase_at(typename Answers::iterator item)
+    {
+        invalidate(*item, context_.out.invalidations);
+        index_.remove(index_key(*item), *item);
+        return answers_.erase(item);
+    }
+
+    template <typename Map>
+    static typename Map::mapped_type* touch(Map& items, const Key& key)
     {
         const auto position = items.find(key);
         if (position == items.end())
@@ -156,10 +214,11 @@ private:
         return &position->second;
     }
 
-    // Evicts by the clock algorithm: the hand spares what was used since it last came by.
-    template <typename Item>
-    static std::optional<Item> make_room(std::map<Key, Item>& items, std::optional<Key>& hand,
-                                         const Key& key, size_t capacity)
+    // What to evict to make room for the key, if anything. This is the clock algorithm: the hand
+    // spares whatever was used since it last came by.
+    template <typename Map>
+    static std::optional<typename Map::iterator> choose_victim(Map& items, std::optional<Key>& hand,
+                                                               const Key& key, size_t capacity)
     {
         if (items.empty() || items.size() < capacity || items.contains(key))
             return std::nullopt;
@@ -171,14 +230,16 @@ private:
                 break;
         }
         hand = victim->first;
-        return std::move(items.extract(victim).mapped());
+        return victim;
     }
 
-    std::map<Key, Entry> answers_;
-    std::map<Key, Failure> failures_;
-    std::map<Key, Lookup> lookups_;
+    Answers answers_;
+    ReverseIndex<Item> index_;
+    std::map<Key, Failure, Order> failures_;
+    std::map<Key, Lookup, Order> lookups_;
     std::optional<Key> answer_hand_;
     std::optional<Key> failure_hand_;
+    Time newest_evicted_ = Time::min();
 };
 
 } // namespace ibr

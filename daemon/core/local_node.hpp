@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
-// What the sources tell the core about this node.
+// How the core and the sources speak of this node: its ports, interfaces, routes and groups.
 #pragma once
 
 #include "port_info.hpp"
+#include "route_codec.hpp"
 
 namespace ibr {
 
-// Never reused, so that news of a port that has gone cannot reach its successor.
+// An ID is never reused, so a late event for a port that has gone cannot reach its successor.
 enum class PortId : uint32_t {};
 
 struct EndpointId {
@@ -27,14 +28,17 @@ struct Interface {
     bool operator==(const Interface&) const = default;
 };
 
-// The kernel's routing table. These answer at once and never call back into the core.
-class Routes {
+// The kernel's routing table. This is the one thing that the core calls instead of using its
+// outbox. The route decides which port's cache holds the answer, and a NODELAY request must be
+// answered from that cache without waiting. An implementation only reads, answers at once, and
+// never calls back.
+class RoutingTable {
 public:
-    virtual ~Routes() = default;
+    virtual ~RoutingTable() = default;
 
-    virtual std::optional<Address> source_for(const Address& destination) = 0;
-    // Whether ARP or neighbour discovery on this interface would reach the destination itself.
-    virtual bool is_on_link(int interface, const Address& destination) = 0;
+    // The route to the destination through that interface. With interface 0 it is the route that
+    // the kernel would choose, and includes the source address.
+    virtual route::Route look_up(int interface, const Address& destination) = 0;
 };
 
 // Where a datagram of the multicast protocol came from.
@@ -44,7 +48,7 @@ struct PeerSender {
     uint32_t queue_pair = 0;
 };
 
-// A group whose messages an endpoint should receive.
+// A multicast group whose messages an endpoint should receive.
 struct Membership {
     EndpointId endpoint;
     Path group;

@@ -1,22 +1,30 @@
 // SPDX-License-Identifier: MIT
+// Passes each input to the parts of the core that it concerns, and runs them in each step.
 #include "resolver.hpp"
 
 #include <utility>
 
 namespace ibr {
 
-Resolver::Resolver(const Policy& policy, Routes& routes, Time now, uint64_t seed)
-    : context_{.policy = policy, .now = now, .random = std::mt19937_64(seed)}, names_(context_),
-      addresses_(context_, ports_, endpoints_, routes),
+Resolver::Resolver(const Policy& policy, RoutingTable& routing_table, Time now, uint64_t seed,
+                   size_t entries_per_turn)
+    : context_{.policy = policy,
+               .now = now,
+               .random = std::mt19937_64(seed),
+               .budget = TurnBudget(entries_per_turn)},
+      routes_(routing_table, endpoints_), names_(context_),
+      addresses_(context_, ports_, endpoints_, routes_),
       peers_(context_, ports_, endpoints_, addresses_),
-      requests_({context_, ports_, endpoints_, routes, names_, addresses_})
+      requests_({context_, ports_, endpoints_, routes_, names_, addresses_})
 {
 }
 
 void Resolver::step()
 {
-    for (auto& [id, port] : ports_)
+    for (auto& [id, port] : ports_) {
         port.expire();
+        take_results(port);
+    }
     names_.expire();
     addresses_.step();
 
@@ -27,15 +35,51 @@ void Resolver::step()
     addresses_.step();
     for (auto& [id, port] : ports_)
         port.dispatch();
+    context_.budget.free_discarded();
+}
+
+// Requests are resumed after each result, before the next can evict what they waited for.
+void Resolver::take_results(Port& port)
+{
+    while (port.take_result())
+        requests_.resume_woken();
+}
+
+Invalidations Resolver::take_invalidations()
+{
+    Invalidations taken = std::exchange(context_.out.invalidations, {});
+    for (Reply& reply : context_.out.replies)
+        if (taken.cover(reply.request, reply.outcome))
+            reply.outcome.good_until = {};
+    return taken;
 }
 
 Time Resolver::next_deadline() const
 {
+    if (context_.budget.has_discarded())
+        return context_.now;
     Time next =
         std::min({requests_.next_deadline(), names_.next_deadline(), addresses_.next_deadline()});
     for (const auto& [id, port] : ports_)
         next = std::min(next, port.next_deadline());
     return next;
+}
+
+bool Resolver::has_unfinished_work() const
+{
+    return context_.budget.has_discarded() ||
+           std::ranges::any_of(ports_, [](const auto& item) { return item.second.is_importing(); });
+}
+
+// Whatever removes addresses may also have made an unknown one known, so the failures go too.
+template <typename Predicate>
+size_t Resolver::erase_addresses(Predicate predicate)
+{
+    addresses_.cache().clear_failures();
+    return addresses_.cache().erase_if(
+        [&](const AddressKey& key, const AddressCache::Entry& entry) {
+            return predicate(key, entry.origin);
+        });
 }
 
 void Resolver::count_malformed()
@@ -45,16 +89,6 @@ void Resolver::count_malformed()
     context_.stats.count(std::nullopt, acm::Counter::error);
 }
 
-void Resolver::count_repeat(EndpointId endpoint)
-{
-    Stats& stats = context_.stats;
-    ++stats.outcomes.at(static_cast<size_t>(Cause::none));
-    ++stats.cache_hits;
-    stats.latency.add({});
-    stats.count(endpoint, acm::Counter::resolve);
-    stats.count(endpoint, acm::Counter::route_cache);
-}
-
 void Resolver::configure(const Policy& policy, std::vector<EndpointSetting> endpoints,
                          std::string host_name)
 {
@@ -62,8 +96,8 @@ void Resolver::configure(const Policy& policy, std::vector<EndpointSetting> endp
     local_names_.settings = std::move(endpoints);
     local_names_.host_name = std::move(host_name);
     if (policy != old) {
-        ++context_.revision;
-        addresses_.forget([&](const AddressKey&, const Gid&, Origin origin) {
+        context_.out.invalidations.everything = true;
+        erase_addresses([&](const AddressKey&, Origin origin) {
             return !(origin == Origin::neighbour ? policy.addresses.neighbours
                                                  : policy.multicast.enabled);
         });
@@ -75,25 +109,32 @@ void Resolver::configure(const Policy& policy, std::vector<EndpointSetting> endp
              "unless it runs with OSM_UMAD_MAX_PENDING=100000 or more in its environment"});
     if (policy.paths.source != old.paths.source)
         for (auto& [id, port] : ports_)
-            port.paths().forget_all();
+            port.paths().reset();
     rebuild_endpoints();
+}
+
+void Resolver::set_hosts(std::vector<Host> hosts)
+{
+    if (addresses_.set_hosts(std::move(hosts)))
+        context_.out.invalidations.everything = true;
 }
 
 void Resolver::seed_paths(const RouteSeed& seed, Duration age)
 {
     for (auto& [id, port] : ports_)
         if (port.info().gid().guid == seed.port)
-            port.seed(seed, context_.now - age);
+            port.import_route_file(seed, context_.now - age);
 }
 
 void Resolver::rebuild_endpoints()
 {
     const Endpoints old = std::exchange(endpoints_, Endpoints(ports_, local_names_));
     if (endpoints_ != old) {
-        ++context_.revision;
+        // The endpoints decide which port and source a request gets, and which routes are of use.
+        routes_.invalidate_everything(context_.out.invalidations);
         requests_.wake_all();
         // A neighbour belongs to its interface, which may have gone or moved to another port.
-        addresses_.forget([&](const AddressKey& key, const Gid&, Origin origin) {
+        erase_addresses([&](const AddressKey& key, Origin origin) {
             const Endpoint* before = old.find(key.endpoint);
             const Endpoint* after = endpoints_.find(key.endpoint);
             return !before || !after ||
@@ -115,7 +156,7 @@ void Resolver::rebuild_endpoints()
 void Resolver::on_port_event(PortId id)
 {
     Port& port = ports_.at(id);
-    port.hold();
+    port.suspend();
     restart_port(port);
 }
 
@@ -128,7 +169,7 @@ void Resolver::update_port(PortId id, PortInfo info)
         return;
     }
     Port& port = known->second;
-    if (port.is_held())
+    if (port.is_suspended())
         requests_.wake_all();
     if (port.update(std::move(info)))
         restart_port(port);
@@ -137,7 +178,7 @@ void Resolver::update_port(PortId id, PortInfo info)
 void Resolver::restart_port(Port& port)
 {
     // The cable may lead to another fabric now. The kernel sees to its own neighbours.
-    addresses_.forget([&](const AddressKey& key, const Gid&, Origin origin) {
+    erase_addresses([&](const AddressKey& key, Origin origin) {
         return key.endpoint.port == port.id() && origin != Origin::neighbour;
     });
     rebuild_endpoints();
@@ -150,7 +191,8 @@ void Resolver::remove_port(PortId id)
     if (!node)
         return;
     context_.out.events.push_back({LogLevel::info, node.mapped().info().name(), "removed"});
-    context_.out.memberships_changed = true;
+    node.mapped().paths().cache().drop_everything();
+    context_.out.memberships_changed = context_.out.ports_changed = true;
     requests_.wake_all();
     rebuild_endpoints();
 }
@@ -159,8 +201,8 @@ void Resolver::on_sa_reply(PortId id, sa::Reply reply)
 {
     if (const auto port = ports_.find(id); port != ports_.end()) {
         port->second.on_reply(std::move(reply));
+        take_results(port->second);
         requests_.reconsider(port->second);
-        // At once, before a later reply can evict what they waited for.
         requests_.step();
     }
 }
@@ -172,15 +214,24 @@ void Resolver::on_notices(PortId id, const std::set<Guid>& ports)
         return;
     port->second.on_notices(ports);
     // The address of a port that has gone may pass to another.
-    addresses_.forget([&](const AddressKey& key, const Gid& gid, Origin) {
-        return key.endpoint.port == id && ports.contains(gid.guid);
-    });
+    addresses_.cache().erase_ports(id, ports);
+    addresses_.cache().clear_failures();
 }
 
 void Resolver::set_interfaces(std::vector<Interface> interfaces)
 {
     local_names_.interfaces = std::move(interfaces);
     rebuild_endpoints();
+}
+
+void Resolver::on_route_changed(const route::Route& changed)
+{
+    routes_.on_route_changed(changed, context_.out.invalidations);
+}
+
+void Resolver::on_interface_changed(int interface)
+{
+    routes_.on_interface_changed(interface, context_.out.invalidations);
 }
 
 void Resolver::on_neighbour(int interface, const Address& address, std::optional<Gid> gid,
@@ -200,16 +251,16 @@ void Resolver::on_neighbour_changed(int interface, const Address& address, std::
     for (const Gid& gid : gids)
         ports_.at(endpoint->id.port)
             .paths()
-            .doubt(gid, "its IPoIB neighbour entry failed or changed");
+            .invalidate_port(gid, "its IPoIB neighbour entry failed or changed");
 }
 
 void Resolver::on_name(const Address& name, std::optional<std::vector<Address>> addresses)
 {
-    // It may come so late that a peer's word has been given out in its place.
+    // The resolver may answer so late that a peer's answer for the name has been given out.
     if (addresses && !addresses->empty() && !names_.knows(name))
         for (const Endpoint& endpoint : endpoints_.all())
             if (addresses_.known(endpoint, name))
-                ++context_.revision;
+                context_.out.invalidations.add(name);
     names_.on_result(name, std::move(addresses));
 }
 
@@ -219,9 +270,7 @@ std::set<Guid> Resolver::ports_named(const Port& port, const Destination& destin
     if (const auto* gid = std::get_if<Gid>(&destination))
         guids.insert(gid->guid);
     if (const auto* lid = std::get_if<Lid>(&destination))
-        for (const auto& [query, entry] : port.paths().cache().answers())
-            if (entry.value.dlid == *lid)
-                guids.insert(entry.value.dgid.guid);
+        guids = port.paths().cache().ports_at(*lid);
     if (const auto* named = std::get_if<Address>(&destination)) {
         std::vector<Address> candidates = names_.cached(*named);
         candidates.push_back(*named);
@@ -235,7 +284,10 @@ std::set<Guid> Resolver::ports_named(const Port& port, const Destination& destin
 
 Resolver::Flushed Resolver::flush(std::optional<PortId> only, const Destination& destination)
 {
-    const bool everything = std::holds_alternative<std::monostate>(destination);
+    if (std::holds_alternative<std::monostate>(destination))
+        return flush_everything(only);
+
+    // Find every port first, because an address that is erased no longer leads to its GID.
     std::map<PortId, std::set<Guid>> targets;
     for (const auto& [id, port] : ports_)
         if (!only || only == id)
@@ -243,17 +295,28 @@ Resolver::Flushed Resolver::flush(std::optional<PortId> only, const Destination&
 
     Flushed flushed;
     for (const auto& [id, guids] : targets) {
-        PathFinder& paths = ports_.at(id).paths();
-        flushed.paths += everything ? paths.forget_all() : paths.cache().forget(guids);
+        flushed.paths += ports_.at(id).paths().cache().invalidate_ports(guids);
+        flushed.addresses += addresses_.cache().erase_ports(id, guids);
     }
-    flushed.addresses = addresses_.forget([&](const AddressKey& key, const Gid& gid, Origin) {
-        const auto target = targets.find(key.endpoint.port);
-        return target != targets.end() && (everything || target->second.contains(gid.guid));
-    });
+    addresses_.cache().clear_failures();
     if (const auto* name = std::get_if<Address>(&destination))
-        names_.forget(*name);
-    else if (everything && !only)
-        names_.forget(std::nullopt);
+        names_.invalidate(*name);
+    return flushed;
+}
+
+Resolver::Flushed Resolver::flush_everything(std::optional<PortId> only)
+{
+    Flushed flushed;
+    for (auto& [id, port] : ports_)
+        if (!only || only == id)
+            flushed.paths += port.paths().reset();
+    if (only) {
+        flushed.addresses = erase_addresses(
+            [&](const AddressKey& key, Origin) { return key.endpoint.port == only; });
+    } else {
+        flushed.addresses = addresses_.cache().clear();
+        names_.invalidate_everything();
+    }
     return flushed;
 }
 

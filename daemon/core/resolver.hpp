@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The core's one entry point. Requests, events and the time go in, and work collects in the outbox.
 #pragma once
 
 #include "addresses/peer_listener.hpp"
@@ -6,22 +7,33 @@
 
 namespace ibr {
 
-// The whole core. Requests, news and the time go in; replies and queries collect in the outbox.
+// The core makes every decision, and has no descriptor, clock or logger. It calls nothing outside
+// itself but the RoutingTable.
 //
-// A turn is: set_time(), any inputs, step(), then empty the outbox. The next turn is due by
+// A turn is start_turn(), any inputs, step(), and then emptying the outbox. The next turn is due by
 // next_deadline().
 class Resolver {
 public:
-    Resolver(const Policy& policy, Routes& routes, Time now, uint64_t seed);
+    Resolver(const Policy& policy, RoutingTable& routing_table, Time now, uint64_t seed,
+             size_t entries_per_turn = limits::entries_per_turn);
     Resolver(const Resolver&) = delete;
     Resolver& operator=(const Resolver&) = delete;
     ~Resolver() = default;
 
-    void set_time(Time now) { context_.now = now; }
+    void start_turn(Time now)
+    {
+        context_.now = now;
+        context_.budget.start_turn();
+    }
     void set_wall_clock_lead(Duration lead) { context_.wall_clock_lead = lead; }
     void step();
     Outbox& outbox() { return context_.out; }
+    // Takes the invalidations out of the outbox. A reply that is still in there may be older than
+    // one of them. If that one covers it, the reply is marked as not to be shared.
+    Invalidations take_invalidations();
     [[nodiscard]] Time next_deadline() const;
+    // Whether work on a whole cache has been left for the next turn.
+    [[nodiscard]] bool has_unfinished_work() const;
 
     std::variant<Outcome, RequestId> submit(const Request& request)
     {
@@ -31,17 +43,15 @@ public:
 
     // For a request that a front end could not even decode.
     void count_malformed();
-    // For one that it answered by repeating an outcome that was still good.
-    void count_repeat(EndpointId endpoint);
 
     // Settings.
     void configure(const Policy& policy, std::vector<EndpointSetting> endpoints,
                    std::string host_name);
-    void set_hosts(std::vector<Host> hosts) { addresses_.set_hosts(std::move(hosts)); }
+    void set_hosts(std::vector<Host> hosts);
     void seed_paths(const RouteSeed& seed, Duration age);
 
-    // News of the fabric. An event voids the port's paths, even if it turns out to look the same as
-    // before. Its requests then wait for the next update_port().
+    // Events on the fabric. A port event invalidates the port's paths, even if the port turns out
+    // to look the same as before. Its requests then wait for the next update_port().
     void on_port_event(PortId id);
     void update_port(PortId id, PortInfo info);
     void remove_port(PortId id);
@@ -52,9 +62,11 @@ public:
         peers_.on_datagram(endpoint, sender, payload);
     }
 
-    // News of the IP stack.
+    // Events in the IP stack.
     void set_interfaces(std::vector<Interface> interfaces);
-    void on_routes_changed() { ++context_.revision; }
+    void on_route_changed(const route::Route& changed);
+    void on_interface_changed(int interface);
+    void on_route_events_lost() { routes_.invalidate_everything(context_.out.invalidations); }
     void on_neighbour(int interface, const Address& address, std::optional<Gid> gid,
                       Time confirmed);
     // The kernel's entry for the address has failed, come back, or now has another hardware
@@ -62,7 +74,7 @@ public:
     void on_neighbour_changed(int interface, const Address& address, std::vector<Gid> gids);
     void on_name(const Address& name, std::optional<std::vector<Address>> addresses);
 
-    // Drops what is cached about one port, one destination, both, or everything.
+    // Drops what is cached. A local port, a destination or both narrow that down.
     using Destination = std::variant<std::monostate, Address, Gid, Lid>;
     struct Flushed {
         size_t paths = 0;
@@ -73,7 +85,8 @@ public:
     [[nodiscard]] std::set<Guid> ports_named(const Port& port,
                                              const Destination& destination) const;
 
-    // Asks each SA that has been quiet for a sign of life; Port::session() tells when it is in.
+    // Sends a query to each SA that has not answered lately. SaSession::is_checking() is true until
+    // the answer is in.
     void check_sa();
     // Withdraws the subscriptions.
     void close();
@@ -84,7 +97,6 @@ public:
     std::optional<size_t> restore(const Snapshot::Port& saved);
 
     [[nodiscard]] Time now() const { return context_.now; }
-    [[nodiscard]] uint64_t revision() const { return context_.revision; }
     [[nodiscard]] const Policy& policy() const { return context_.policy; }
     [[nodiscard]] const Stats& stats() const { return context_.stats; }
     [[nodiscard]] const Ports& ports() const { return ports_; }
@@ -97,11 +109,16 @@ public:
 private:
     void rebuild_endpoints();
     void restart_port(Port& port);
+    void take_results(Port& port);
+    Flushed flush_everything(std::optional<PortId> only);
+    template <typename Predicate>
+    size_t erase_addresses(Predicate predicate);
 
     Context context_;
     LocalNames local_names_;
     Ports ports_;
     Endpoints endpoints_;
+    RouteCache routes_;
     NameFinder names_;
     AddressFinder addresses_;
     PeerListener peers_;

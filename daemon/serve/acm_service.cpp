@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
+// Turns ACM's requests into the core's, and the core's outcomes into ACM's replies.
 #include "acm_service.hpp"
 
 namespace ibr {
 namespace {
 
-// Where ibacm has the same failure, this is its status for it.
+// Where ibacm can fail in the same way, this gives the status that ibacm would.
 acm::Status status_of(Cause cause)
 {
     switch (cause) {
@@ -38,61 +39,11 @@ acm::Status status_of(Cause cause)
     return acm::Status::no_memory;
 }
 
-// One end of a request, if the record at this offset is an IP address in just that role.
-table::End ip_end(ByteView message, size_t offset, uint32_t role)
-{
-    const auto flags = read_wire<uint32_t>(message, offset + offsetof(acm::Record, flags));
-    const auto type = read_wire<acm::RecordType>(message, offset + offsetof(acm::Record, type));
-    if ((flags & ~acm::flag_nodelay) != role ||
-        (type != acm::RecordType::ipv4 && type != acm::RecordType::ipv6))
-        return {};
-    return {type, &message[offset + offsetof(acm::Record, address)]};
-}
-
-// False unless the request is librdmacm's usual one: an IP destination, perhaps after an IP source.
-bool make_key(const acm::Header& header, ByteView message, table::Audience audience,
-              table::Key& key)
-{
-    constexpr size_t first = sizeof(acm::Header);
-    const bool has_source = message.size() == first + 2 * sizeof(acm::Record);
-    if (acm::Opcode{header.opcode} != acm::Opcode::resolve ||
-        (!has_source && message.size() != first + sizeof(acm::Record)))
-        return false;
-    const table::End source = has_source ? ip_end(message, first, acm::flag_source) : table::End{};
-    const table::End destination =
-        ip_end(message, message.size() - sizeof(acm::Record), acm::flag_destination);
-    return (source.bytes || !has_source) && destination.bytes &&
-           key.assign(source, destination, nullptr, audience);
-}
-
 } // namespace
 
 Caller AcmService::caller_of(const acm::Header& header, const AcmPeer& peer) const
 {
     return peer.is_librdmacm(header) && is_strict() ? Caller::librdmacm : Caller::acm;
-}
-
-// One probe of the shared table takes a fraction of the time of decoding and the core's searches.
-bool AcmService::repeat_answer(ByteView message, const AcmPeer& peer, Bytes& out)
-{
-    const auto header = read_wire<acm::Header>(message);
-    table::Key key;       // make_key fills it
-    table::Answer answer; // find fills it
-    const auto audience = caller_of(header, peer) == Caller::librdmacm ? table::Audience::rdma_cm
-                                                                       : table::Audience::everyone;
-    if (dispatcher_.is_watched() || peer.location != ClientLocation::here ||
-        !make_key(header, message, audience, key) || !table_.find(key, answer))
-        return false;
-
-    std::optional<Address> chosen_source;
-    if (answer.source_type == acm::RecordType::ipv4)
-        chosen_source = Address::ipv4(answer.source);
-    else if (answer.source_type == acm::RecordType::ipv6)
-        chosen_source = Address::ipv6(answer.source);
-    static const acm::Resolve ordinary;
-    acm::append_path(out, header, ordinary, Path::from_wire(answer.path), chosen_source);
-    dispatcher_.count_repeat(dispatcher_.resolver().endpoints().all().at(answer.endpoint).id);
-    return true;
 }
 
 Request AcmService::translate(const acm::Header& header, const acm::Resolve& resolve,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Answers ACM's requests. The sockets that carry them are AcmConnection's job.
 #pragma once
 
 #include "client_location.hpp"
@@ -20,7 +21,6 @@ struct AcmPeer {
     }
 };
 
-// What ACM's requests mean, apart from the sockets that carry them.
 class AcmService {
 public:
     AcmService(RequestDispatcher& dispatcher, SharedTable& table)
@@ -28,14 +28,15 @@ public:
     {
     }
 
-    // Appends the reply to one message, now or later. If later, it returns an ID and then calls
-    // answered() with it; peer and out must last until then, or until the request is cancelled.
+    // Appends the reply to one message to `out`, now or later. If later, this returns an ID, and
+    // calls answered() with that ID afterwards. `peer` and `out` must last until then, or until
+    // cancel().
     template <typename Answered>
     std::optional<RequestId> handle(ByteView message, const AcmPeer& peer, Bytes& out,
                                     Answered answered)
     {
-        if (repeat_answer(message, peer, out))
-            return std::nullopt;
+        // Otherwise a client could get a new path from us, and then the old one from the table.
+        table_.apply_invalidations();
         acm::Request request = acm::decode(message);
         auto* resolve = std::get_if<acm::Resolve>(&request.body);
         if (!resolve) {
@@ -64,7 +65,6 @@ public:
 
 private:
     [[nodiscard]] Caller caller_of(const acm::Header& header, const AcmPeer& peer) const;
-    bool repeat_answer(ByteView message, const AcmPeer& peer, Bytes& out);
     [[nodiscard]] Request translate(const acm::Header& header, const acm::Resolve& resolve,
                                     const AcmPeer& peer) const;
     [[nodiscard]] uint32_t path_notes(const Outcome& outcome) const;

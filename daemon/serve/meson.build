@@ -11,6 +11,7 @@ serve = declare_dependency(
     'librdmacm_listeners.cpp',
     'refused_clients.cpp',
     'request_dispatcher.cpp',
+    'shared_answers.cpp',
     'shared_table.cpp',
     dependencies: [config, core, node, sys],
   ),

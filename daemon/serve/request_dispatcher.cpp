@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Delivers outcomes, and shows each to the observer and the debug log.
 #include "request_dispatcher.hpp"
 
 #include "log.hpp"
@@ -19,11 +20,6 @@ void RequestDispatcher::deliver(const std::vector<Reply>& replies)
             node.mapped()(reply.request, reply.outcome);
         }
     }
-}
-
-bool RequestDispatcher::is_watched() const
-{
-    return observer_ || log::level() >= LogLevel::debug;
 }
 
 void RequestDispatcher::announce(const Request& request, const Outcome& outcome) const

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Takes the requests of every front end to the core, and each outcome back to whoever asked.
 #pragma once
 
 #include "resolver.hpp"
@@ -8,14 +9,13 @@
 
 namespace ibr {
 
-// Takes the requests of every front end to the core, and each outcome back to whoever asked.
 class RequestDispatcher {
 public:
     using Done = std::function<void(const Request&, const Outcome&)>;
 
     explicit RequestDispatcher(Resolver& resolver) : resolver_(resolver) {}
 
-    // Calls done() once: before returning, or else later, in which case it returns an ID.
+    // Calls done() once. If that cannot be before it returns, it returns an ID for cancel().
     template <typename Callback>
     std::optional<RequestId> submit(const Request& request, Callback done)
     {
@@ -28,16 +28,14 @@ public:
         return waiting_.emplace(std::get<RequestId>(result), std::move(done)).first->first;
     }
 
-    // Its done() is not called. An ID that has been answered is ignored.
+    // The request's done() is then not called. An ID that has been answered is ignored.
     void cancel(RequestId id);
     void deliver(const std::vector<Reply>& replies);
 
     void count_malformed() { resolver_.count_malformed(); }
-    void count_repeat(EndpointId endpoint) { resolver_.count_repeat(endpoint); }
     Owner new_owner() { return Owner{next_owner_++}; }
-    // Sees every outcome; an empty function for nobody.
+    // The observer sees every outcome. An empty function removes it.
     void set_observer(Done observer) { observer_ = std::move(observer); }
-    [[nodiscard]] bool is_watched() const;
     [[nodiscard]] const Resolver& resolver() const { return resolver_; }
 
 private:

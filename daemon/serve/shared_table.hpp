@@ -1,32 +1,36 @@
 // SPDX-License-Identifier: MIT
+// The file behind the shared table: it makes it, maps it, renews its lease and retires it.
 #pragma once
 
-#include "acm_codec.hpp"
 #include "event_loop.hpp"
 #include "resolver.hpp"
-#include "table_writer.hpp"
+#include "shared_answers.hpp"
 
 namespace ibr {
 
-// Copies answers into the file that the client library reads; table_layout.hpp has its rules.
 class SharedTable {
 public:
-    // Retires what an earlier run left at that path.
-    SharedTable(EventLoop& loop, const Resolver& resolver, std::string path);
+    // Retires the table that an earlier run left at that path.
+    SharedTable(EventLoop& loop, Resolver& resolver, std::string path);
     SharedTable(const SharedTable&) = delete;
     SharedTable& operator=(const SharedTable&) = delete;
     ~SharedTable() { close(); }
 
-    // Failing to make the file is only a warning: clients then use the socket.
+    // If the file cannot be made, this only logs a warning, and clients use the socket.
     void set_enabled(bool enabled);
 
+    // Shares a successful outcome, if it may be shared.
     void publish(const acm::Resolve& question, Caller caller, const Outcome& outcome,
                  uint32_t path_notes);
-    // What a client would find. The answer's endpoint is a position in the resolver's list.
-    bool find(const table::Key& key, table::Answer& answer);
-    // Empties the table if the core has voided any answer. Call it before every reply or sleep.
-    void sync();
-    [[nodiscard]] size_t size() const { return writer_ ? writer_->slots_used() : 0; }
+    // Drops what the core has invalidated. Call this before taking a request, before taking the
+    // replies out of the outbox, and before sleeping. Do not call it while those replies are being
+    // delivered, because one of them could then bring back a dropped answer.
+    void apply_invalidations()
+    {
+        if (!resolver_.outbox().invalidations.empty())
+            apply(resolver_.take_invalidations());
+    }
+    [[nodiscard]] size_t size() const { return writer_ ? writer_->answer_count() : 0; }
 
 private:
     struct Unmap {
@@ -35,16 +39,17 @@ private:
 
     void open();
     void close();
+    void apply(const Invalidations& invalidations);
     bool reserve_next_slot();
     void renew_lease();
 
-    const Resolver& resolver_;
+    Resolver& resolver_;
     std::string path_;
     Fd file_;
     std::unique_ptr<table::Layout, Unmap> table_;
     std::optional<table::Writer> writer_;
+    std::optional<SharedAnswers> answers_;
     uint32_t reserved_slots_ = 0;
-    uint64_t revision_ = 0;
     Time last_expiry_{};
     Timer lease_;
 };

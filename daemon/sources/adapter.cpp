@@ -54,7 +54,7 @@ void Adapter::reconfigure()
     close_ports(
         [&](const PortInfo& info) { return host_.excluded.match(info.device, info.number); });
     for (auto& [id, port] : ports_)
-        if (!host_.resolver.ports().at(id).is_held())
+        if (!host_.resolver.ports().at(id).is_suspended())
             announce(id, port);
     retries_ = 0;
     start_reading();

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Reads rtnetlink's events, and merges them with the dumps that run beside them.
 #include "ip_monitor.hpp"
 
 #include "log.hpp"
@@ -11,116 +12,140 @@
 namespace ibr {
 namespace {
 
-// With IPv6 switched off, its groups are simply silent.
+// If IPv6 is switched off, its groups are simply silent.
 constexpr uint32_t groups = RTMGRP_LINK | RTMGRP_NEIGH | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR |
                             RTMGRP_IPV4_ROUTE | RTMGRP_IPV6_ROUTE | RTMGRP_IPV4_RULE |
                             1U << (RTNLGRP_IPV6_RULE - 1);
 
 constexpr int datagrams_per_turn = 1'024;
+constexpr size_t max_events_during_dump = 16'384;
+constexpr std::chrono::seconds dump_retry_pause(1);
 
 } // namespace
 
-IpMonitor::IpMonitor(EventLoop& loop, Resolver& resolver, KernelRoutes& routes)
-    : resolver_(resolver), routes_(routes), neighbours_(resolver, routes),
-      events_(NETLINK_ROUTE, groups),
+IpMonitor::IpMonitor(EventLoop& loop, Background& background, Resolver& resolver,
+                     std::function<NetworkDump()> dump)
+    : background_(background), resolver_(resolver), dump_(std::move(dump)),
+      neighbours_(background, resolver), events_(NETLINK_ROUTE, groups),
       watch_(loop, events_.fd(), [this](uint32_t) { read_events(); }),
-      retry_(loop, [this] { read_everything(); })
+      retry_(loop, [this] { request_dump(); })
 {
     watch_.go_first();
-    read_everything();
+    finish_dump(dump_());
 }
 
 void IpMonitor::read_events()
 {
-    bool routes_changed = false;
-    bool has_new_link = false;
-    ByteView datagram;
-    for (int i = 0; i < datagrams_per_turn && !(datagram = events_.receive()).empty(); ++i) {
-        for (const route::Message& message : route::decode(datagram)) {
-            if (const auto* neighbour = std::get_if<route::Neighbour>(&message.body)) {
-                if (links_.contains(neighbour->interface))
-                    neighbours_.update(*neighbour);
-                continue;
-            }
-            if (const auto* link = std::get_if<route::Link>(&message.body))
-                has_new_link = apply(*link) || has_new_link;
-            else if (const auto* address = std::get_if<route::LocalAddress>(&message.body))
-                apply(*address);
-            // IPv4 routes go without a word when their link or address does.
-            routes_changed =
-                routes_changed || !std::holds_alternative<std::monostate>(message.body);
-        }
-    }
-
-    const bool overrun = events_.take_overrun();
-    if (overrun)
-        log::info("missed some changes to the network; reading it again");
-    if (overrun || has_new_link)
-        read_everything();
-    else if (routes_changed)
-        report_interfaces();
-}
-
-void IpMonitor::read_everything()
-{
-    // What is queued is older than the dump, and the events that would correct it may be lost.
-    while (!events_.receive().empty()) {
-    }
-    events_.take_overrun();
-
-    const auto links = routes_.dump(route::Dump::links);
-    const auto addresses = routes_.dump(route::Dump::addresses);
-    links_.clear();
-    if (links && addresses) {
-        for (const route::Message& message : *links)
-            if (const auto* link = std::get_if<route::Link>(&message.body))
-                apply(*link);
-        for (const route::Message& message : *addresses)
-            if (const auto* address = std::get_if<route::LocalAddress>(&message.body))
-                apply(*address);
+    bool has_read_all = false;
+    for (int i = 0; i < datagrams_per_turn && !has_read_all; ++i) {
+        const ByteView datagram = events_.receive();
+        has_read_all = datagram.empty();
+        for (const route::Message& message : route::decode(datagram))
+            apply_event(message);
     }
     report_interfaces();
 
-    filter_neighbour_events();
-    const auto entries = routes_.dump(route::Dump::neighbours);
-    std::vector<route::Neighbour> neighbours;
-    for (const route::Message& message : entries.value_or(std::vector<route::Message>{}))
-        if (const auto* neighbour = std::get_if<route::Neighbour>(&message.body))
-            if (links_.contains(neighbour->interface))
-                neighbours.push_back(*neighbour);
-    neighbours_.replace(neighbours);
-
-    if (!links || !addresses || !entries)
-        retry_.set_after(std::chrono::seconds(1));
-}
-
-bool IpMonitor::apply(const route::Link& link)
-{
-    if (link.removed) {
-        links_.erase(link.index);
-        return false;
+    if (events_.take_overrun()) {
+        log::info("missed some changes to the network; reading it again");
+        // The events that are still queued would undo the dump, and their successors may be lost.
+        while (!has_read_all)
+            has_read_all = events_.receive().empty();
+        events_.take_overrun();
+        resolver_.on_route_events_lost();
+        request_dump();
     }
-    const auto [known, is_new] = links_.try_emplace(link.index);
-    known->second.link = link;
-    return is_new;
+    // A new link may have addresses and neighbours already, as a bond has when its first slave
+    // joins.
+    if (filter_neighbour_events())
+        request_dump();
 }
 
-void IpMonitor::apply(const route::LocalAddress& address)
+void IpMonitor::apply_event(const route::Message& message)
 {
-    const auto link = links_.find(address.interface);
-    if (link == links_.end())
+    if (const auto* changed = std::get_if<route::Route>(&message.body)) {
+        resolver_.on_route_changed(*changed);
         return;
-    auto& addresses = link->second.addresses;
-    const std::pair entry{address.address, address.prefix_length};
-    if (address.removed)
-        std::erase(addresses, entry);
-    else if (std::count(addresses.begin(), addresses.end(), entry) == 0)
-        addresses.push_back(entry);
+    }
+    if (const auto* link = std::get_if<route::Link>(&message.body))
+        resolver_.on_interface_changed(link->index);
+    else if (const auto* address = std::get_if<route::LocalAddress>(&message.body))
+        resolver_.on_interface_changed(address->interface);
+    else if (const auto* neighbour = std::get_if<route::Neighbour>(&message.body);
+             neighbour && links_.contains(neighbour->interface))
+        neighbours_.update(*neighbour);
+    links_.apply(message);
+
+    if (is_dumping_ && events_during_dump_.size() < max_events_during_dump)
+        events_during_dump_.push_back(message);
+    else if (is_dumping_)
+        needs_another_dump_ = true;
 }
 
-// Ethernet's neighbours change state all day, and each change would wake a compute node's CPU.
-void IpMonitor::filter_neighbour_events()
+// A dump that is under way may have passed the change that this one is for.
+void IpMonitor::request_dump()
 {
+    if (is_dumping_)
+        needs_another_dump_ = true;
+    else
+        start_dump();
+}
+
+void IpMonitor::start_dump()
+{
+    is_dumping_ = true;
+    retry_.stop();
+    background_.run(dump_, [this](NetworkDump dump) { finish_dump(std::move(dump)); });
+}
+
+void IpMonitor::finish_dump(NetworkDump dump)
+{
+    is_dumping_ = false;
+    const std::vector<route::Message> events = std::exchange(events_during_dump_, {});
+    if (std::exchange(needs_another_dump_, false)) {
+        start_dump();
+        return;
+    }
+    if (!dump) {
+        retry_.set_after(dump_retry_pause);
+        return;
+    }
+    // The last event for a link, an address or a neighbour is at least as new as the dump's entry.
+    // If it is not, a later event is still waiting in the socket.
+    dump->insert(dump->end(), events.begin(), events.end());
+    apply_dump(*dump);
+    // The first dump ran without a filter. After a later one, a new link's events were filtered
+    // out.
+    if (const bool had_filter = filtered_for_.has_value(); filter_neighbour_events() && had_filter)
+        start_dump();
+}
+
+void IpMonitor::apply_dump(const std::vector<route::Message>& messages)
+{
+    links_ = {};
+    for (const route::Message& message : messages)
+        links_.apply(message);
+    report_interfaces();
+
+    std::map<Neighbours::Key, route::Neighbour> latest;
+    for (const route::Message& message : messages)
+        if (const auto* entry = std::get_if<route::Neighbour>(&message.body);
+            entry && links_.contains(entry->interface))
+            latest.insert_or_assign({entry->interface, entry->address}, *entry);
+    neighbours_.replace(latest);
+}
+
+// Ethernet's neighbours change state all day, and each change would wake a compute node's CPU. So
+// the socket passes only those of IPoIB links. Returns whether there is a link that it did not
+// pass.
+bool IpMonitor::filter_neighbour_events()
+{
+    const std::vector<int> interfaces = links_.indexes();
+    if (filtered_for_ == interfaces)
+        return false;
+    const bool has_new_link =
+        !std::ranges::includes(filtered_for_.value_or(std::vector<int>{}), interfaces);
+    filtered_for_ = interfaces;
+
     constexpr uint16_t equals = BPF_JMP | BPF_JEQ | BPF_K;
     constexpr sock_filter accept = BPF_STMT(BPF_RET | BPF_K, UINT32_MAX);
     // The filter reads big-endian values, and netlink writes the host's order.
@@ -131,7 +156,7 @@ void IpMonitor::filter_neighbour_events()
         accept,
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, sizeof(nlmsghdr) + offsetof(ndmsg, ndm_ifindex)),
     };
-    for (const auto& [index, link] : links_) {
+    for (const int index : interfaces) {
         program.push_back(BPF_JUMP(equals, htonl(static_cast<uint32_t>(index)), 0, 1));
         program.push_back(accept);
     }
@@ -142,21 +167,12 @@ void IpMonitor::filter_neighbour_events()
         const int ignored = 0;
         setsockopt(events_.fd(), SOL_SOCKET, SO_DETACH_FILTER, &ignored, sizeof(ignored));
     }
+    return has_new_link;
 }
 
 void IpMonitor::report_interfaces()
 {
-    routes_.forget();
-    resolver_.on_routes_changed();
-
-    std::vector<Interface> interfaces;
-    for (const auto& [index, known] : links_) {
-        if (known.addresses.empty() || !known.link.pkey)
-            continue;
-        interfaces.push_back({index, known.link.name, known.link.port, known.link.pkey});
-        for (const auto& [address, prefix_length] : known.addresses)
-            interfaces.back().addresses.push_back(address);
-    }
+    std::vector<Interface> interfaces = links_.interfaces();
     if (interfaces == reported_)
         return;
     reported_ = interfaces;

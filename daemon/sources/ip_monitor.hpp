@@ -1,38 +1,44 @@
 // SPDX-License-Identifier: MIT
+// Follows the IP stack through rtnetlink, and tells the core of interfaces, neighbours and routes.
 #pragma once
 
-#include "event_loop.hpp"
+#include "ipoib_links.hpp"
 #include "neighbours.hpp"
 
 namespace ibr {
 
-// Follows the IP stack through rtnetlink: IPoIB interfaces, their addresses and neighbours, and
-// the fact that routes have changed.
+// Events keep the state up to date. A dump is needed at the start, for a new IPoIB link, and after
+// events were lost. If a dump fails, the old state stays until another succeeds.
 class IpMonitor {
 public:
-    IpMonitor(EventLoop& loop, Resolver& resolver, KernelRoutes& routes);
+    // The first dump is made before this returns. All later ones run in the background.
+    IpMonitor(EventLoop& loop, Background& background, Resolver& resolver,
+              std::function<NetworkDump()> dump = dump_network);
 
     void solicit(const Solicitation& wanted) { neighbours_.solicit(wanted); }
+    void request_dump();
 
 private:
-    struct Link {
-        route::Link link;
-        std::vector<std::pair<Address, uint8_t>> addresses; // one may be there with two prefixes
-    };
-
     void read_events();
-    void read_everything();
-    // True if the link is a new one of IPoIB.
-    bool apply(const route::Link& link);
-    void apply(const route::LocalAddress& address);
-    void filter_neighbour_events();
+    void apply_event(const route::Message& message);
+    void start_dump();
+    void finish_dump(NetworkDump dump);
+    void apply_dump(const std::vector<route::Message>& messages);
+    bool filter_neighbour_events();
     void report_interfaces();
 
+    Background& background_;
     Resolver& resolver_;
-    KernelRoutes& routes_;
+    std::function<NetworkDump()> dump_;
+    IpoibLinks links_;
     Neighbours neighbours_;
-    std::map<int, Link> links_;
     std::vector<Interface> reported_;
+    std::optional<std::vector<int>> filtered_for_;
+
+    bool is_dumping_ = false;
+    bool needs_another_dump_ = false;
+    std::vector<route::Message> events_during_dump_;
+
     NetlinkSocket events_;
     Watch watch_;
     Timer retry_;

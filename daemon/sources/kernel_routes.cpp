@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Sends one rtnetlink request at a time, and collects its replies.
 #include "kernel_routes.hpp"
 
 #include <linux/netlink.h>
@@ -6,14 +7,8 @@
 namespace ibr {
 namespace {
 
-// Asking again takes a few microseconds, so the cache is small and simply starts over.
-constexpr size_t max_cached_routes = 4'096;
-
-bool is_link_local(const Address& address)
-{
-    const std::string& bytes = address.bytes();
-    return address.type() == Address::Type::ipv6 && bytes[0] == '\xfe' && (bytes[1] & 0xc0) == 0x80;
-}
+// On a busy container host a dump is often interrupted, and the next attempt is likely to succeed.
+constexpr int dump_attempts = 8;
 
 } // namespace
 
@@ -35,38 +30,27 @@ std::vector<route::Message> KernelRoutes::ask(const Bytes& request)
     return replies;
 }
 
-const route::Route& KernelRoutes::look_up(int interface, const Address& destination)
+route::Route KernelRoutes::ask_for_route(const Bytes& request)
 {
-    const std::pair key{interface, destination};
-    if (const auto cached = cache_.find(key); cached != cache_.end())
-        return cached->second;
-    if (cache_.size() >= max_cached_routes)
-        cache_.clear();
-
-    route::Route& route = cache_[key];
-    for (route::Message& reply :
-         ask(route::encode_route_query(interface, destination, ++sequence_)))
+    for (route::Message& reply : ask(request))
         if (auto* found = std::get_if<route::Route>(&reply.body))
-            route = std::move(*found);
+            return std::move(*found);
+    return {};
+}
+
+route::Route KernelRoutes::look_up(int interface, const Address& destination)
+{
+    route::Route route =
+        ask_for_route(route::encode_route_query(interface, destination, ++sequence_));
+    // An entry of the table need not name a source, so that is a question of its own.
+    if (interface == 0)
+        route.source = ask_for_route(route::encode_source_query(destination, ++sequence_)).source;
     return route;
 }
 
-std::optional<Address> KernelRoutes::source_for(const Address& destination)
+std::optional<std::vector<route::Message>> KernelRoutes::dump(route::Dump kind)
 {
-    // Every interface has a route to it, and the kernel would just name the first.
-    if (is_link_local(destination))
-        return std::nullopt;
-    return look_up(0, destination).source;
-}
-
-bool KernelRoutes::is_on_link(int interface, const Address& destination)
-{
-    return look_up(interface, destination).is_on_link;
-}
-
-std::optional<std::vector<route::Message>> KernelRoutes::dump(route::Dump table)
-{
-    std::vector<route::Message> messages = ask(route::encode_dump(table, ++sequence_));
+    std::vector<route::Message> messages = ask(route::encode_dump(kind, ++sequence_));
     const auto* end = messages.empty() ? nullptr : std::get_if<route::End>(&messages.back().body);
     if (!end || end->error != 0 ||
         std::any_of(messages.begin(), messages.end(),
@@ -80,6 +64,23 @@ bool KernelRoutes::probe(int interface, const Address& neighbour)
     const auto replies = ask(route::encode_probe(interface, neighbour, ++sequence_));
     const auto* end = replies.empty() ? nullptr : std::get_if<route::End>(&replies.back().body);
     return end && end->error == 0;
+}
+
+NetworkDump dump_network()
+try {
+    KernelRoutes kernel;
+    std::vector<route::Message> all;
+    for (const auto kind : {route::Dump::links, route::Dump::addresses, route::Dump::neighbours}) {
+        NetworkDump part;
+        for (int attempt = 0; attempt < dump_attempts && !part; ++attempt)
+            part = kernel.dump(kind);
+        if (!part)
+            return std::nullopt;
+        std::ranges::move(*part, std::back_inserter(all));
+    }
+    return all;
+} catch (const std::system_error&) {
+    return std::nullopt;
 }
 
 } // namespace ibr

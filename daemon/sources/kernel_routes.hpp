@@ -1,36 +1,39 @@
 // SPDX-License-Identifier: MIT
+// Requests to rtnetlink. The kernel answers each within the system call that sends it.
 #pragma once
 
 #include "local_node.hpp"
 #include "netlink_socket.hpp"
-#include "route_codec.hpp"
-
-#include <map>
 
 namespace ibr {
 
-// Requests to rtnetlink. The kernel answers within the system call, so none of them waits.
-class KernelRoutes final : public Routes {
+class KernelRoutes final : public RoutingTable {
 public:
+    // Throws std::system_error.
     KernelRoutes();
 
-    std::optional<Address> source_for(const Address& destination) override;
-    bool is_on_link(int interface, const Address& destination) override;
-    // Call when a route, a rule, an address or a link has changed.
-    void forget() { cache_.clear(); }
+    // The kernel takes no lock for this, so the loop may call it.
+    route::Route look_up(int interface, const Address& destination) override;
 
-    // Nothing if the table changed meanwhile.
-    std::optional<std::vector<route::Message>> dump(route::Dump table);
-    // False without CAP_NET_ADMIN.
+    // These two wait for the kernel's RTNL lock, which a driver can hold for seconds. Only a
+    // background thread may call them once the daemon serves.
+    //
+    // Returns nothing if the dump failed, or if a change interrupted it and it may lack entries.
+    std::optional<std::vector<route::Message>> dump(route::Dump kind);
+    // Makes the kernel confirm a neighbour now. Returns false without CAP_NET_ADMIN.
     bool probe(int interface, const Address& neighbour);
 
 private:
-    const route::Route& look_up(int interface, const Address& destination);
+    route::Route ask_for_route(const Bytes& request);
     std::vector<route::Message> ask(const Bytes& request);
 
     NetlinkSocket socket_;
     uint32_t sequence_ = 0;
-    std::map<std::pair<int, Address>, route::Route> cache_;
 };
+
+// Every link, then every address, then every neighbour, from a socket of its own. Returns nothing
+// if any of the three could not be read whole.
+using NetworkDump = std::optional<std::vector<route::Message>>;
+NetworkDump dump_network();
 
 } // namespace ibr

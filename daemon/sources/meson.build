@@ -5,6 +5,7 @@ sources = declare_dependency(
     'adapter.cpp',
     'adapters.cpp',
     'ip_monitor.cpp',
+    'ipoib_links.cpp',
     'kernel_routes.cpp',
     'neighbours.cpp',
     'peer_channel.cpp',

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Follows neighbour entries, reports their changes to the core, and makes the kernel check them.
 #include "neighbours.hpp"
 
 #include <netinet/in.h>
@@ -24,6 +25,18 @@ void send_empty_datagram(int interface, const Address& address)
     sockaddr_storage name{};
     const socklen_t length = address.to_sockaddr(name, discard_port);
     sendto(socket.get(), "", 0, MSG_DONTROUTE, reinterpret_cast<const sockaddr*>(&name), length);
+}
+
+// A probe needs CAP_NET_ADMIN. Without that, traffic makes the kernel check within five seconds.
+bool probe_neighbours(const std::set<Neighbours::Key>& neighbours)
+try {
+    KernelRoutes kernel;
+    for (const auto& [interface, address] : neighbours)
+        if (!kernel.probe(interface, address))
+            send_empty_datagram(interface, address);
+    return true;
+} catch (const std::system_error&) {
+    return false;
 }
 
 } // namespace
@@ -77,16 +90,16 @@ void Neighbours::update(const route::Neighbour& neighbour)
     report(key, entry);
 }
 
-void Neighbours::replace(const std::vector<route::Neighbour>& neighbours)
+void Neighbours::replace(const std::map<Key, route::Neighbour>& neighbours)
 {
     std::set<Key> gone;
     for (const auto& [key, entry] : entries_)
         gone.insert(key);
     for (const auto& [key, gid] : failed_)
         gone.insert(key);
-    for (const route::Neighbour& neighbour : neighbours) {
+    for (const auto& [key, neighbour] : neighbours) {
         update(neighbour);
-        gone.erase({neighbour.interface, neighbour.address});
+        gone.erase(key);
     }
     for (const auto& [interface, address] : gone)
         update({interface, address, State::removed});
@@ -94,13 +107,28 @@ void Neighbours::replace(const std::vector<route::Neighbour>& neighbours)
 
 void Neighbours::solicit(const Solicitation& wanted)
 {
-    if (const auto known = entries_.find({wanted.interface, wanted.address});
-        known != entries_.end()) {
-        report(known->first, known->second);
-        if (!known->second.last_confirmed || routes_.probe(wanted.interface, wanted.address))
-            return;
+    const auto known = entries_.find({wanted.interface, wanted.address});
+    if (known == entries_.end()) {
+        send_empty_datagram(wanted.interface, wanted.address);
+        return;
     }
-    send_empty_datagram(wanted.interface, wanted.address);
+    report(known->first, known->second);
+    if (known->second.last_confirmed) {
+        to_probe_.insert(known->first);
+        start_probing();
+    }
+}
+
+// One thread at a time takes all that has collected. If it fails, the core's next round asks again.
+void Neighbours::start_probing()
+{
+    if (to_probe_.empty() || std::exchange(is_probing_, true))
+        return;
+    background_.run([keys = std::exchange(to_probe_, {})] { return probe_neighbours(keys); },
+                    [this](bool) {
+                        is_probing_ = false;
+                        start_probing();
+                    });
 }
 
 } // namespace ibr

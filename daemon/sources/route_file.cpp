@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Reads the route dump in the background, and hands each port's part to the core.
 #include "route_file.hpp"
 
 #include "config.hpp"
@@ -27,6 +28,9 @@ Reading read(const std::string& path, const std::vector<Guid>& ports)
 
 void RouteFile::set_path(std::string path)
 {
+    // The old file may be on a dead server, and its rows are no longer wanted.
+    if (path != path_)
+        reading_.abandon();
     path_ = std::move(path);
     seeded_.clear();
     seed_new_ports();
@@ -34,7 +38,7 @@ void RouteFile::set_path(std::string path)
 
 void RouteFile::seed_new_ports()
 {
-    if (path_.empty() || reading_)
+    if (path_.empty() || reading_.is_running())
         return;
     std::vector<Guid> ports;
     for (const auto& [id, port] : resolver_.ports())
@@ -43,17 +47,16 @@ void RouteFile::seed_new_ports()
     if (ports.empty())
         return;
 
-    reading_ = true;
-    background_.run([path = path_, ports] { return read(path, ports); },
-                    [this, started = resolver_.now()](const Reading& reading) {
-                        for (const std::string& warning : reading.warnings)
-                            log::warning("{}", warning);
-                        for (const RouteSeed& seed : reading.dump.seeds)
-                            resolver_.seed_paths(seed,
-                                                 reading.dump.age + (resolver_.now() - started));
-                        reading_ = false;
-                        seed_new_ports();
-                    });
+    const auto seed = [this, started = resolver_.now()](const Reading& reading) {
+        for (const std::string& warning : reading.warnings)
+            log::warning("{}", warning);
+        for (const RouteSeed& part : reading.dump.seeds)
+            resolver_.seed_paths(part, reading.dump.age + (resolver_.now() - started));
+        seed_new_ports();
+    };
+    if (!reading_.start([path = path_, ports] { return read(path, ports); }, seed))
+        log::warning("not using the route file: {} earlier readings of one still hang",
+                     LatestJob::max_threads);
 }
 
 } // namespace ibr

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Looks for an address in each source in turn, and runs the lookups of neighbours and peers.
 #include "addresses/address_finder.hpp"
 
 namespace ibr {
@@ -6,26 +7,26 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A lookup asks three times, a quarter of a request's time apart, so its failure is known, and
-// remembered, before the request's deadline.
+// A lookup asks three times, a quarter of server.timeout apart. So it fails, and the failure is
+// cached, before the request's deadline.
 constexpr unsigned rounds = 3;
 
-// The kernel's base_reachable_time: a neighbour in use is confirmed as often as it would do it.
+// A neighbour in use is confirmed as often as the kernel would do it (base_reachable_time).
 constexpr Duration neighbour_recheck = 30s;
 
-// An owner with fewer lookups running may use the last quarter of the places.
-constexpr size_t modest_share = 4;
+// The last quarter of limits::address_lookups is kept for owners that run fewer lookups than this.
+constexpr size_t reserve_threshold = 4;
 
 } // namespace
 
-void AddressFinder::set_hosts(std::vector<Host> hosts)
+bool AddressFinder::set_hosts(std::vector<Host> hosts)
 {
     if (hosts == hosts_)
-        return;
+        return false;
     hosts_ = std::move(hosts);
-    ++context_.revision;
     for (const auto& [key, lookup] : cache_.lookups())
         context_.wake(lookup.waiters);
+    return true;
 }
 
 const Host* AddressFinder::host(const Address& address, Pkey pkey) const
@@ -94,7 +95,7 @@ StageResult<Gid> AddressFinder::find(const Endpoint& endpoint, const Address& ad
         // Nothing with more authority knows the address, or the request would not have come here.
         if (entry->origin == Origin::overheard)
             entry->origin = Origin::peer;
-        const StageResult<Gid> found = entry->found(context_.policy.addresses.max_age);
+        const StageResult<Gid> found = entry->result(context_.policy.addresses.max_age);
         if (context_.now >= found.good_until && failure == Cause::none &&
             queue_.size() < limits::refreshes)
             start(endpoint, address, options.owner);
@@ -110,8 +111,8 @@ StageResult<Gid> AddressFinder::find(const Endpoint& endpoint, const Address& ad
     return {.cause = Cause::pending, .merged = lookup->waiters.size() > 1};
 }
 
-AddressFinder::AddressCache::Lookup* AddressFinder::start(const Endpoint& endpoint,
-                                                          const Address& address, Owner owner)
+AddressCache::Lookup* AddressFinder::start(const Endpoint& endpoint, const Address& address,
+                                           Owner owner)
 {
     const AddressKey key{endpoint.id, address};
     if (AddressCache::Lookup* lookup = cache_.lookup(key))
@@ -128,7 +129,7 @@ AddressFinder::AddressCache::Lookup* AddressFinder::start(const Endpoint& endpoi
 
 void AddressFinder::leave(const AddressKey& key, RequestId waiter)
 {
-    // One that has begun runs on, so that its result is there for the next request.
+    // A lookup that has begun runs on, so that its result is there for the next request.
     if (const AddressCache::Lookup* unwanted = cache_.leave(key, waiter);
         unwanted && unwanted->work.position)
         finish(key);
@@ -146,7 +147,7 @@ void AddressFinder::step()
         if (!next)
             break;
         const AddressKey& key = *next;
-        Work& work = cache_.lookup(key)->work;
+        AddressWork& work = cache_.lookup(key)->work;
         running_for_.insert(work.owner);
         work.position.reset();
         do
@@ -157,15 +158,16 @@ void AddressFinder::step()
     }
 }
 
-// An unknown address holds its place for seconds, so a flood of them must not take every place.
+// The lookup of an unknown address runs for seconds. One owner's flood of them must not keep the
+// other owners waiting.
 bool AddressFinder::may_begin(Owner owner) const
 {
     return running_.size() < limits::address_lookups / 4 * 3 ||
-           running_for_.count(owner) < modest_share;
+           running_for_.count(owner) < reserve_threshold;
 }
 
 // Two limited members cannot hear each other's multicasts. So a limited member also asks for a name
-// in a partition where it is a full one, and goes by the same name itself.
+// in a partition where this port is a full member and has the same name.
 const Endpoint* AddressFinder::also_asked_from(const AddressKey& key) const
 {
     const Endpoint* limited = endpoints_.find(key.endpoint);
@@ -180,7 +182,7 @@ const Endpoint* AddressFinder::also_asked_from(const AddressKey& key) const
     });
 }
 
-void AddressFinder::run_round(const AddressKey& key, Work& work)
+void AddressFinder::run_round(const AddressKey& key, AddressWork& work)
 {
     const Endpoint* endpoint = endpoints_.find(key.endpoint);
     if (!endpoint || work.round == rounds) {
@@ -189,7 +191,8 @@ void AddressFinder::run_round(const AddressKey& key, Work& work)
     }
     if (work.interface != 0)
         context_.out.solicitations.push_back({work.interface, key.address});
-    // A multicast wakes every node of the partition, so the neighbour table gets a round alone.
+    // A multicast wakes every node of the partition, so the first round asks only the neighbour
+    // table.
     if (work.interface == 0 || work.round > 0)
         ask_peers(*endpoint, key.address, work.tid);
     if (const Endpoint* full = also_asked_from(key))
@@ -206,7 +209,7 @@ void AddressFinder::ask_peers(const Endpoint& endpoint, const Address& address, 
         question.groups.push_back(group.dgid);
     if (question.groups.empty())
         return;
-    // Those who overhear it will want us by the same kind of address.
+    // The peers that overhear the question will look us up by the same kind of address.
     for (const Address& own : endpoint.addresses)
         if (!question.sender ||
             (own.type() == address.type() && question.sender->type() != own.type()))
@@ -219,14 +222,12 @@ void AddressFinder::on_neighbour(const AddressKey& key, std::optional<Gid> gid, 
     if (!context_.policy.addresses.neighbours)
         return;
     const AddressCache::Entry* old = cache_.find(key);
-    if (old && (gid ? old->value != *gid : old->origin == Origin::neighbour)) {
+    if (old && (gid ? old->value != *gid : old->origin == Origin::neighbour))
         cache_.erase(key);
-        ++context_.revision;
-    }
     if (!gid || confirmed <= context_.now - context_.policy.addresses.max_age)
         return;
     remember(key, *gid, Origin::neighbour, confirmed);
-    // An old confirmation serves those who wait, but the lookup runs on for a new one.
+    // An old confirmation answers the requests that wait, but the lookup runs on to get a new one.
     if (context_.now < cache_.find(key)->refresh_at)
         finish(key);
     else if (const AddressCache::Lookup* lookup = cache_.lookup(key))
@@ -246,8 +247,6 @@ bool AddressFinder::on_peer_answer(EndpointId endpoint, uint64_t tid, const Gid&
     // The kernel will confirm or drop its entry within seconds.
     if (old && old->origin == Origin::neighbour)
         return false;
-    if (old && old->value != gid)
-        ++context_.revision;
     remember(key, gid, Origin::peer, context_.now);
     finish(key);
     return true;
@@ -257,14 +256,12 @@ void AddressFinder::on_overheard(const Endpoint& endpoint, const Address& addres
 {
     const AddressKey key{endpoint.id, address};
     if (const auto old = cache_.answers().find(key); old != cache_.answers().end()) {
-        // An unasked claim proves nothing, but it is reason enough to ask again.
-        if (old->second.origin != Origin::neighbour && old->second.value != gid) {
+        // A claim that we did not ask for replaces nothing, but it is a reason to ask again.
+        if (old->second.origin != Origin::neighbour && old->second.value != gid)
             cache_.erase(key);
-            ++context_.revision;
-        }
         return;
     }
-    // Half the cache at most, so that it never evicts what somebody asked for.
+    // Overheard addresses fill half the cache at most, so they evict none that a client asked for.
     if (cache_.answers().size() >= limits::addresses / 2 || listed(endpoint, address) ||
         link_to(endpoint, address) != 0)
         return;
@@ -291,8 +288,7 @@ void AddressFinder::remember(const AddressKey& key, const Gid& gid, Origin origi
 void AddressFinder::fail(const AddressKey& key)
 {
     // Whoever had the address no longer answers for it.
-    if (cache_.erase(key))
-        ++context_.revision;
+    cache_.erase(key);
     cache_.fail(key, {Cause::unknown_address, context_.now,
                       context_.now + context_.policy.addresses.failure_age});
     finish(key);
@@ -311,11 +307,6 @@ void AddressFinder::finish(const AddressKey& key)
         running_for_.erase(running_for_.find(lookup->work.owner));
     }
     context_.wake(lookup->waiters);
-}
-
-Time AddressFinder::next_deadline() const
-{
-    return rounds_.empty() ? Time::max() : rounds_.begin()->first;
 }
 
 } // namespace ibr

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Builds the endpoints from the ports, the settings, the IPoIB interfaces and the host name.
 #include "addresses/endpoints.hpp"
 
 #include "text.hpp"
@@ -75,7 +76,7 @@ void Endpoints::add_host_name(const std::string& host_name)
     // An endpoint that the administrator has named answers to the host name too, but lists only
     // the names it was given, as it would under ibacm.
     const bool is_named = std::ranges::any_of(first->addresses, &Address::is_name);
-    // A limited member can reach its like only in a partition where it is a full one.
+    // Two limited members can reach each other only in a partition where one is a full member.
     const Endpoint* full = choose(0, [&](const Endpoint& other) {
         return !is_named && other.id.port == first->id.port && other.pkey.is_full_member();
     });

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// This node's endpoints, and which names and IP addresses belong to each.
 #pragma once
 
 #include "paths/port.hpp"
@@ -24,26 +25,26 @@ struct OwnAddress {
     bool operator==(const OwnAddress&) const = default;
 };
 
-// What this node is called, from every place that says so.
+// The sources of this node's own names and addresses.
 struct LocalNames {
     std::vector<EndpointSetting> settings;
     std::vector<Interface> interfaces;
     std::string host_name;
 };
 
-// Every endpoint and its addresses. It is made anew whenever a port or an address changes.
+// The Resolver builds this again whenever a port or an address changes.
 class Endpoints {
 public:
     Endpoints() = default;
     Endpoints(const Ports& ports, const LocalNames& names);
 
-    // By device, port, and place in the P_Key table.
+    // Sorted by device, port, and index in the P_Key table.
     [[nodiscard]] const std::vector<Endpoint>& all() const { return endpoints_; }
     [[nodiscard]] const Endpoint* find(EndpointId id) const;
     [[nodiscard]] const Endpoint* of_interface(int index) const;
     [[nodiscard]] std::span<const OwnAddress> owners(const Address& address) const;
 
-    // The first endpoint that fits, preferring active ports and then those of the subnet.
+    // The first endpoint that fits, preferring active ports and then those in that subnet.
     template <typename Fits>
     [[nodiscard]] const Endpoint* choose(uint64_t subnet_prefix, Fits fits) const
     {

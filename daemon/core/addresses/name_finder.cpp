@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Queues name lookups, gives each owner a turn, and caches the results.
 #include "addresses/name_finder.hpp"
 
 namespace ibr {
@@ -17,7 +18,7 @@ StageResult<std::vector<Address>> NameFinder::find(const Address& name,
     const NameCache::Entry* entry = cache_.find(name);
     const Cause failure = cache_.failure(name, options, context_.now);
     if (entry && entry->satisfies(options, context_.now, context_.policy.addresses.max_age)) {
-        auto found = entry->found(context_.policy.addresses.max_age);
+        auto found = entry->result(context_.policy.addresses.max_age);
         if (context_.now >= found.good_until && failure == Cause::none &&
             queue_.size() < limits::refreshes)
             start(name, options.owner);
@@ -35,7 +36,7 @@ NameFinder::NameCache::Lookup& NameFinder::start(const Address& name, Owner owne
 {
     auto [lookup, is_new] = cache_.open(name);
     if (is_new) {
-        // Half of a request's time, which leaves the multicast protocol its turn.
+        // The resolver gets half of server.timeout, which leaves the multicast protocol the rest.
         lookup.work = {queue_.push(owner, name),
                        context_.now + context_.policy.request_timeout / 2};
         deadlines_.emplace(lookup.work.deadline, name);
@@ -71,14 +72,10 @@ void NameFinder::on_result(const Address& name, std::optional<std::vector<Addres
     if (addresses && addresses->size() > limits::addresses_per_name)
         addresses->erase(addresses->begin() + limits::addresses_per_name, addresses->end());
 
-    const NameCache::Entry* old = cache_.find(name);
-    if (old && addresses &&
-        !std::is_permutation(old->value.begin(), old->value.end(), addresses->begin(),
-                             addresses->end())) {
-        cache_.erase(name);
-        ++context_.revision;
-    }
     if (!addresses || addresses->empty()) {
+        // If the resolver could not say, an old answer stays until it expires.
+        if (addresses)
+            cache_.erase(name);
         fail(name);
         return;
     }
@@ -102,12 +99,10 @@ std::vector<Address> NameFinder::cached(const Address& name) const
     return entry == cache_.answers().end() ? std::vector<Address>{} : entry->second.value;
 }
 
-void NameFinder::forget(const std::optional<Address>& only)
+void NameFinder::invalidate(const Address& name)
 {
-    const auto matches = [&](const Address& name, auto&&...) { return !only || only == name; };
-    cache_.erase_answers(matches);
-    cache_.erase_failures(matches);
-    ++context_.revision;
+    cache_.erase(name);
+    cache_.erase_failure(name);
 }
 
 void NameFinder::expire()
@@ -118,7 +113,7 @@ void NameFinder::expire()
 
 void NameFinder::dispatch()
 {
-    // The last places are kept for owners that hold none, since a name server may take its time.
+    // A name server may be slow, so the last half of the lookups is kept for owners that have none.
     Owner chosen{};
     const auto may_ask = [&](Owner owner) {
         chosen = owner;
@@ -133,11 +128,6 @@ void NameFinder::dispatch()
         if (asked_.emplace(*name, chosen).second)
             context_.out.name_lookups.push_back(*name);
     }
-}
-
-Time NameFinder::next_deadline() const
-{
-    return deadlines_.empty() ? Time::max() : deadlines_.begin()->first;
 }
 
 } // namespace ibr

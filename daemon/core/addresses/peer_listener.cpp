@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Checks each datagram from a peer, answers it, and learns addresses and paths from it.
 #include "addresses/peer_listener.hpp"
 
 namespace ibr {
@@ -16,7 +17,7 @@ void PeerListener::on_datagram(EndpointId id, const PeerSender& sender, ByteView
 bool PeerListener::handle(const Endpoint& endpoint, const PeerSender& sender,
                           const peer::Message& message)
 {
-    // Our own question, looped back.
+    // Our own question has been looped back.
     if (sender.gid == endpoint.gid)
         return true;
 
@@ -30,7 +31,7 @@ bool PeerListener::handle(const Endpoint& endpoint, const PeerSender& sender,
 
     PathFinder& paths = ports_.at(endpoint.id.port).paths();
     if (paths.cache().has_other_lid(sender.gid, sender.lid))
-        paths.doubt(sender.gid, "it sent a datagram from another LID");
+        paths.invalidate_port(sender.gid, "it sent a datagram from another LID");
 
     if (message.is_answer) {
         if (!addresses_.on_peer_answer(endpoint.id, message.tid, sender.gid))
@@ -39,7 +40,7 @@ bool PeerListener::handle(const Endpoint& endpoint, const PeerSender& sender,
         return true;
     }
 
-    // Everybody hears every question, so N of them tell N nodes all about each other.
+    // Every node hears every question, so N questions tell N nodes all about each other.
     if (message.sender)
         addresses_.on_overheard(endpoint, *message.sender, sender.gid);
     derive_path(endpoint, sender, *shared);
@@ -67,7 +68,8 @@ bool PeerListener::may_answer()
     return ++answers_this_second_ <= limits::peer_answers_per_second;
 }
 
-// ibacm's route_prot acm: what carries a group's traffic can carry two of its members'.
+// This is ibacm's `route_prot acm`. Two members of a group can talk with the group's MTU, rate and
+// SL.
 void PeerListener::derive_path(const Endpoint& endpoint, const PeerSender& sender,
                                const Path& group)
 {
@@ -87,8 +89,6 @@ void PeerListener::derive_path(const Endpoint& endpoint, const PeerSender& sende
 
     const auto old = cache.answers().find(query);
     if (old != cache.answers().end() && old->second.origin == Origin::peer) {
-        if (old->second.value != path)
-            ++context_.revision;
         cache.remember(query, path, Origin::peer, context_.now);
     } else if (cache.answers().size() < policy.capacity / 2) {
         cache.store_if_missing(query, path, Origin::peer, context_.now);

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
+// Receives ibacm's multicast protocol.
 #pragma once
 
 #include "addresses/address_finder.hpp"
 
 namespace ibr {
 
-// Hears the multicast protocol: answers questions about our addresses, and passes on what peers
-// say of theirs. Nothing that a peer sends makes us ask the SA.
+// Answers questions about our addresses, and passes on what peers say about
+// theirs. Nothing that a peer sends makes us ask the SA.
 class PeerListener {
 public:
     PeerListener(Context& context, Ports& ports, const Endpoints& endpoints,

@@ -1,23 +1,31 @@
 // SPDX-License-Identifier: MIT
+// Finds cached paths by destination, compares them with the SA's answers, and invalidates them.
 #include "paths/path_cache.hpp"
 
 namespace ibr {
 namespace {
 
-// Past this, it is cheaper to ask again for whatever is in flight than to remember what changed.
-constexpr size_t max_changes = 4'096;
+// Past this many ports, it is cheaper to repeat the queries in flight than to list the ports.
+constexpr size_t max_invalidated_ports = 4'096;
 
 // A destination has a handful of entries, unless a client tries thousands of service IDs.
-constexpr int max_entries_compared = 64;
+constexpr size_t max_entries_compared = 64;
+constexpr size_t no_limit = SIZE_MAX;
 
-template <typename Items, typename Visit>
-void for_destination(const Items& items, const Gid& destination, Visit visit)
+// Visits the entries whose query names that GUID. With a zero GUID, those that name only that LID.
+template <typename Map, typename Visit>
+void for_queries_naming(const Map& map, Guid port, Lid lid, size_t limit, Visit visit)
 {
-    auto item = items.lower_bound(PathQuery{{.dgid = destination}});
-    for (int i = 0;
-         i < max_entries_compared && item != items.end() && item->first.dgid == destination;
-         ++i, ++item)
-        visit(item->first, item->second);
+    for (auto item = map.lower_bound(PathQuery{{.dgid = {.guid = port}, .dlid = lid}});
+         limit > 0 && item != map.end() && item->first.dgid.guid == port &&
+         (port != Guid{} || item->first.dlid == lid);
+         --limit, ++item)
+        visit(*item);
+}
+
+bool is_asked_by_lid(const PathQuery& query)
+{
+    return query.dgid.guid == Guid{};
 }
 
 bool has_same_policy(const PathQuery& one, const PathQuery& other)
@@ -36,22 +44,90 @@ bool are_interchangeable(const PathQuery& one, const Path& its_answer, const Pat
 
 } // namespace
 
+bool is_answer_to(const PathQuery& query, const Path& path)
+{
+    const PathQuery ends{{.dgid = query.dgid,
+                          .sgid = query.sgid,
+                          .dlid = query.dlid,
+                          .slid = query.slid,
+                          .pkey = query.pkey}};
+    return ends.is_met_by(path) && path.dgid.guid != Guid{} && path.dlid != Lid{} &&
+           mtu_bytes(path.mtu) != 0;
+}
+
+void PathCache::invalidate(const Item& item, Invalidations& out) const
+{
+    out.add(RemotePort{id_, item.second.value.dgid.guid});
+}
+
+void PathCache::invalidate_all(Invalidations& out) const
+{
+    out.local_ports.insert(id_);
+}
+
+uint64_t PathCache::index_key(const Item& item) const
+{
+    const Path& path = item.second.value;
+    return is_asked_by_lid(item.first) ? raw(path.dgid.guid) : raw(path.dlid);
+}
+
+template <typename Visit>
+void PathCache::for_paths_to(Guid port, size_t limit, Visit visit) const
+{
+    for_queries_naming(answers(), port, {}, limit, visit);
+    const auto candidates = index().candidates(raw(port));
+    for (size_t i = 0; i < candidates.size() && limit > 0; ++i) {
+        const Item& item = *candidates[i];
+        if (is_asked_by_lid(item.first) && item.second.value.dgid.guid == port) {
+            visit(item);
+            --limit;
+        }
+    }
+}
+
+template <typename Visit>
+void PathCache::for_paths_at(Lid lid, size_t limit, Visit visit) const
+{
+    for_queries_naming(answers(), {}, lid, limit, visit);
+    const auto candidates = index().candidates(raw(lid));
+    for (size_t i = 0; i < candidates.size() && limit > 0; ++i) {
+        const Item& item = *candidates[i];
+        if (!is_asked_by_lid(item.first) && item.second.value.dlid == lid) {
+            visit(item);
+            --limit;
+        }
+    }
+}
+
+// With an LMC, a port has a block of LIDs.
+Lid PathCache::base_lid(Lid lid) const
+{
+    return Lid{static_cast<uint16_t>(raw(lid) >> port_.lmc << port_.lmc)};
+}
+
 bool PathCache::is_current(Epoch epoch, Guid destination) const
 {
     if (epoch < oldest_current_)
         return false;
     if (destination == Guid{})
         return epoch == epoch_;
-    const auto change = changed_.find(destination);
-    return change == changed_.end() || epoch >= change->second;
+    const auto invalidated = invalidated_in_.find(destination);
+    return invalidated == invalidated_in_.end() || epoch >= invalidated->second;
 }
 
 bool PathCache::contradicts(const PathQuery& cached_query, const Path& cached,
                             const PathQuery& query, const std::optional<Path>& answer) const
 {
-    if (answer)
-        return raw(answer->dlid) >> port_.lmc != raw(cached.dlid) >> port_.lmc ||
-               (*answer != cached && are_interchangeable(cached_query, cached, query, *answer));
+    if (answer) {
+        // The SA may fill in other fields differently when it is asked by LID.
+        const bool is_same_kind = is_asked_by_lid(cached_query) == is_asked_by_lid(query);
+        const bool differs = is_same_kind ? *answer != cached
+                                          : answer->slid == cached.slid &&
+                                                std::tie(answer->sl, answer->mtu, answer->rate) !=
+                                                    std::tie(cached.sl, cached.mtu, cached.rate);
+        return base_lid(answer->dlid) != base_lid(cached.dlid) ||
+               (differs && are_interchangeable(cached_query, cached, query, *answer));
+    }
     // A query without a P_Key is about every partition, and its answer is in one of them.
     const bool covers_partition =
         !query.pkey || query.pkey == (cached_query.pkey ? cached_query.pkey : cached.pkey);
@@ -64,14 +140,15 @@ bool PathCache::contradicts(const PathQuery& cached_query, const Path& cached,
 bool PathCache::find_conflicts(const PathQuery& query, const std::optional<Path>& answer,
                                Time asked, Conflicts& conflicts) const
 {
-    bool is_latest = asked >= last_news(query) && asked >= newest_evicted_;
-    const auto compare = [&](const PathQuery& cached_query, const Entry& entry) {
+    bool is_latest = asked >= last_learned(query) && asked >= newest_evicted();
+    const auto compare = [&](const Item& item) {
+        const auto& [cached_query, entry] = item;
         const Path& cached = entry.value;
         if (!contradicts(cached_query, cached, query, answer))
             return;
         conflicts.ports.insert(cached.dgid.guid);
         is_latest = is_latest && entry.stored <= asked;
-        // A peer's path is made from a multicast group, and was never the SA's.
+        // A peer's path was made from a multicast group, so it says nothing of what the SA changed.
         if (!answer || entry.origin == Origin::peer)
             return;
         if (answer->dlid != cached.dlid)
@@ -80,45 +157,65 @@ bool PathCache::find_conflicts(const PathQuery& query, const std::optional<Path>
                                 std::tie(answer->sl, answer->mtu, answer->lifetime) !=
                                     std::tie(cached.sl, cached.mtu, cached.lifetime);
     };
-    const auto compare_failure = [&](const PathQuery& failed_query, const Failure& failure) {
-        if (answer && failure.cause == Cause::no_path && failure.stored > asked &&
-            contradicts(query, *answer, failed_query, std::nullopt))
+    const auto compare_failure = [&](const auto& item) {
+        const auto& [failed_query, failure] = item;
+        if (failure.cause == Cause::no_path && failure.stored > asked &&
+            contradicts(query, answer.value(), failed_query, std::nullopt))
             is_latest = false;
     };
 
     if (const auto same = answers().find(query); same != answers().end())
-        compare(same->first, same->second);
-    if (const Gid destination = query.dgid || !answer ? query.dgid : answer->dgid) {
-        for_destination(answers(), destination, compare);
-        for_destination(failures(), destination, compare_failure);
+        compare(*same);
+    if (!answer && !query.dgid) {
+        for_paths_at(query.dlid, max_entries_compared, compare);
+        return is_latest;
+    }
+
+    // The same GUID under another subnet's prefix is reached through a router, at another LID.
+    const Gid destination = query.dgid ? query.dgid : answer.value().dgid;
+    for_paths_to(destination.guid, max_entries_compared, [&](const Item& item) {
+        const Gid& cached = item.second.value.dgid;
+        if (item.first.dgid == destination || cached == (answer ? answer->dgid : destination))
+            compare(item);
+    });
+    if (answer) {
+        for_queries_naming(failures(), destination.guid, {}, max_entries_compared,
+                           [&](const auto& item) {
+                               if (item.first.dgid == destination)
+                                   compare_failure(item);
+                           });
+        for_queries_naming(failures(), {}, answer->dlid, max_entries_compared, compare_failure);
     }
     return is_latest;
 }
 
-// Without a scan of the whole cache, because a dead peer's neighbour entry fails again and again.
 bool PathCache::mentions(const Gid& port) const
 {
     bool found = false;
-    const auto note = [&](const auto&, const auto&) { found = true; };
-    for (const Gid& gid : {port, Gid{Gid::link_local_prefix, port.guid}}) {
-        for_destination(answers(), gid, note);
-        for_destination(failures(), gid, note);
-        for_destination(lookups(), gid, note);
-    }
-    // Paths that were asked for by LID come first.
-    for (auto item = answers().begin(); !found && item != answers().end() && !item->first.dgid;
-         ++item)
-        found = item->second.value.dgid.guid == port.guid;
+    const auto note = [&](const auto&) { found = true; };
+    for_paths_to(port.guid, 1, note);
+    for_queries_naming(failures(), port.guid, {}, 1, note);
+    for_queries_naming(lookups(), port.guid, {}, 1, note);
     return found;
 }
 
 bool PathCache::has_other_lid(const Gid& port, Lid lid) const
 {
     bool found = false;
-    for_destination(answers(), port, [&](const PathQuery&, const Entry& entry) {
-        found |= raw(entry.value.dlid) >> port_.lmc != raw(lid) >> port_.lmc;
+    for_paths_to(port.guid, max_entries_compared, [&](const Item& item) {
+        const Path& cached = item.second.value;
+        found |= (item.first.dgid == port || cached.dgid == port) &&
+                 base_lid(cached.dlid) != base_lid(lid);
     });
     return found;
+}
+
+std::set<Guid> PathCache::ports_at(Lid lid) const
+{
+    std::set<Guid> ports;
+    for_paths_at(lid, no_limit,
+                 [&](const Item& item) { ports.insert(item.second.value.dgid.guid); });
+    return ports;
 }
 
 void PathCache::remember(const PathQuery& query, const Path& path, Origin origin, Time learned)
@@ -132,68 +229,92 @@ bool PathCache::store_if_missing(const PathQuery& query, const Path& path, Origi
                                  Time learned)
 {
     const PathPolicy& policy = context_.policy.paths;
-    if (learned < changed_at_ || learned > context_.now ||
+    if (learned < invalidated_at_ || learned > context_.now ||
         learned < context_.now - policy.max_age - policy.serve_stale)
         return false;
-    if (const Time news = last_news(query); news >= learned || news > context_.now - policy.max_age)
+    if (const Time known = last_learned(query);
+        known >= learned || known > context_.now - policy.max_age)
+        return false;
+    // An entry whose query and path disagree on the destination could not be found to invalidate
+    // it.
+    const bool is_findable =
+        is_asked_by_lid(query) ? query.dlid == path.dlid : query.dgid.guid == path.dgid.guid;
+    if (!is_findable || has_other_lid(path.dgid, path.dlid))
         return false;
     remember(query, path, origin, learned);
     return true;
 }
 
-void PathCache::next_epoch()
+void PathCache::start_epoch()
 {
     epoch_ = Epoch{static_cast<uint64_t>(epoch_) + 1};
-    // Even if nothing was cached: the shared table may hold what we have since evicted.
-    ++context_.revision;
 }
 
-size_t PathCache::erase_since(Time learned)
+void PathCache::outdate_all_replies()
 {
-    ++context_.revision;
-    if (learned == Time::min())
-        changed_at_ = context_.now;
-    erase_failures([](const PathQuery&) { return true; });
-    return erase_answers(
-        [&](const PathQuery&, const Entry& entry) { return entry.learned >= learned; });
-}
-
-size_t PathCache::forget_since(Time learned)
-{
-    next_epoch();
+    start_epoch();
     oldest_current_ = epoch_;
-    changed_.clear();
-    return erase_since(learned);
+    invalidated_in_.clear();
 }
 
-size_t PathCache::forget(const std::set<Guid>& ports, const std::set<Lid>& lids)
+size_t PathCache::drop_everything()
+{
+    invalidated_at_ = context_.now;
+    return clear();
+}
+
+size_t PathCache::invalidate_everything()
+{
+    outdate_all_replies();
+    return drop_everything();
+}
+
+size_t PathCache::invalidate_learned_since(Time time)
+{
+    outdate_all_replies();
+    clear_failures();
+    return erase_if([&](const PathQuery&, const Entry& entry) { return entry.learned >= time; });
+}
+
+// With a zero GUID, this erases the failures of every query by LID.
+void PathCache::erase_failures_of(Guid port)
+{
+    auto item = failures().lower_bound(PathQuery{{.dgid = {.guid = port}}});
+    while (item != failures().end() && item->first.dgid.guid == port)
+        erase_failure(PathQuery{item++->first});
+}
+
+size_t PathCache::invalidate_ports(const std::set<Guid>& ports, const std::set<Lid>& lids)
 {
     if (ports.empty())
         return 0;
-    next_epoch();
-    changed_at_ = context_.now;
+    start_epoch();
+    invalidated_at_ = context_.now;
     for (const Guid port : ports)
-        changed_[port] = epoch_;
-    if (changed_.size() > max_changes) {
-        oldest_current_ = epoch_;
-        changed_.clear();
-    }
+        invalidated_in_[port] = epoch_;
+    if (invalidated_in_.size() > max_invalidated_ports)
+        outdate_all_replies();
 
-    // A port's alias GUIDs, and the subnets behind a router, share its LID.
-    std::set<int> blocks;
+    // A port's alias GUIDs, and the subnets behind a router, share its LID. So paths go by LID.
+    std::set<Lid> base_lids;
     for (const Lid lid : lids)
-        blocks.insert(raw(lid) >> port_.lmc);
-    const auto block_of = [&](const Entry& entry) { return raw(entry.value.dlid) >> port_.lmc; };
-    for (const auto& [query, entry] : answers())
-        if (ports.contains(entry.value.dgid.guid))
-            blocks.insert(block_of(entry));
+        base_lids.insert(base_lid(lid));
+    for (const Guid port : ports) {
+        for_paths_to(port, no_limit,
+                     [&](const Item& item) { base_lids.insert(base_lid(item.second.value.dlid)); });
+        erase_failures_of(port);
+    }
+    // A port that has come may have any LID.
+    erase_failures_of({});
 
-    erase_failures(
-        [&](const PathQuery& query) { return !query.dgid || ports.contains(query.dgid.guid); });
-    if (blocks.empty())
-        return 0;
-    return erase_answers(
-        [&](const PathQuery&, const Entry& entry) { return blocks.contains(block_of(entry)); });
+    std::vector<PathQuery> invalid;
+    for (const Lid base : base_lids)
+        for (unsigned offset = 0; offset < 1U << port_.lmc; ++offset)
+            for_paths_at(Lid{static_cast<uint16_t>(raw(base) + offset)}, no_limit,
+                         [&](const Item& item) { invalid.push_back(item.first); });
+    for (const PathQuery& query : invalid)
+        erase(query);
+    return invalid.size();
 }
 
 } // namespace ibr

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Starts, shares and refreshes path lookups, and takes the SA's answers into the cache.
 #include "paths/path_finder.hpp"
 
 #include <fmt/format.h>
@@ -8,20 +9,12 @@ namespace {
 
 using Priority = SaScheduler::Priority;
 
-// A node that nobody has asked for this long is idle, and has no need to know when the SA is back.
+// A node that has had no request for this long is idle, and need not learn when the SA is back.
 constexpr std::chrono::seconds idle_time(30);
 
-// Whether the record joins the two ends that were asked for, in that partition.
-bool answers(const PathQuery& query, const Path& path)
-{
-    const PathQuery ends{{.dgid = query.dgid,
-                          .sgid = query.sgid,
-                          .dlid = query.dlid,
-                          .slid = query.slid,
-                          .pkey = query.pkey}};
-    return ends.is_met_by(path) && path.dgid.guid != Guid{} && path.dlid != Lid{} &&
-           mtu_bytes(path.mtu) != 0;
-}
+// Only a bulk reply can contradict more ports than this. Dropping them one by one would hold up the
+// loop, and that reply is about to refill the cache.
+constexpr size_t max_conflicting_ports = 1'024;
 
 } // namespace
 
@@ -32,9 +25,9 @@ StageResult<Path> PathFinder::find(const PathQuery& query, const LookupOptions& 
     scheduler_.keep_probing(context_.now + idle_time);
 
     if (const PathCache::Entry* entry = cache_.find(query)) {
-        StageResult<Path> found = entry->found(policy.max_age);
+        StageResult<Path> found = entry->result(policy.max_age);
         if (entry->satisfies(options, context_.now, policy.max_age)) {
-            // A path that a peer gave is renewed by asking the peer.
+            // A path that a peer gave is refreshed by asking the peer.
             if (context_.now >= found.good_until && !sa_is_down && entry->origin != Origin::peer)
                 refresh(query, options);
             return found;
@@ -46,7 +39,8 @@ StageResult<Path> PathFinder::find(const PathQuery& query, const LookupOptions& 
     }
     if (const Cause cause = cache_.failure(query, options, context_.now); cause != Cause::none)
         return {.cause = cause};
-    // A refusal would send the SA a second copy of a query that it may still have in its queue.
+    // The SA may still have an open lookup's query in its queue. If we refused the request, its
+    // client would send the SA a second copy.
     if (sa_is_down && !cache_.lookup(query))
         return {.cause = Cause::sa_down};
     return start_lookup(query, options);
@@ -91,18 +85,23 @@ void PathFinder::close_lookup(const PathQuery& query)
     }
 }
 
-void PathFinder::complete(const SaResult& result)
+void PathFinder::complete(SaResult result)
 {
+    const auto* rows = std::get_if<std::vector<Path>>(&result.body);
+    if (rows && std::holds_alternative<sa::GetBulkPaths>(result.query)) {
+        scheduler_.stats().bulk_rows += rows->size();
+        import_.emplace(context_, cache_, std::move(result));
+        continue_import();
+        return;
+    }
     if (const auto* single = std::get_if<sa::GetPath>(&result.query))
         complete_single(single->query, result);
-    else if (const auto* table = std::get_if<sa::GetBulkPaths>(&result.query))
-        complete_bulk(table->query, result);
     bulk_.complete(result);
 }
 
 void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
 {
-    // A table may have answered it first, and a new lookup have begun since.
+    // A bulk reply may have answered this query first, and a new lookup may have begun since.
     const PathCache::Lookup* lookup = cache_.lookup(query);
     const bool is_wanted = lookup && lookup->work == result.job;
     if (is_wanted)
@@ -111,27 +110,27 @@ void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
     Cause cause = result.cause;
     std::optional<Path> path;
     const auto* records = std::get_if<std::vector<Path>>(&result.body);
-    if (records && records->size() == 1 && answers(query, records->front()))
+    if (records && records->size() == 1 && is_answer_to(query, records->front()))
         path = records->front();
     else if (cause == Cause::none)
         cause = Cause::sa_refused;
 
-    // The waiters were woken above, and ask again if they find nothing.
+    // The waiters were woken above. If nothing is stored here, they ask again.
     const bool is_current =
         cache_.is_current(result.epoch, path ? path->dgid.guid : query.dgid.guid);
     const PathCache::Failure failure{cause, result.asked,
                                      context_.now + context_.policy.paths.failure_age};
     if (!path && cause != Cause::no_path) {
         if (is_wanted && is_current && cause != Cause::sa_down &&
-            result.asked >= cache_.last_news(query))
+            result.asked >= cache_.last_learned(query))
             cache_.fail(query, failure);
         return;
     }
 
-    // An answer that is too old to keep is still reason enough to doubt what disagrees with it.
+    // Even an answer that is too old to store invalidates what it contradicts.
     Conflicts conflicts;
     const bool is_latest = cache_.find_conflicts(query, path, result.asked, conflicts);
-    act_on(conflicts);
+    invalidate(conflicts);
     if (!is_current || !is_latest)
         return;
     if (path)
@@ -140,44 +139,33 @@ void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
         cache_.fail(query, failure);
 }
 
-void PathFinder::complete_bulk(const PathQuery& kind, const SaResult& result)
+void PathFinder::continue_import()
 {
-    const auto* rows = std::get_if<std::vector<Path>>(&result.body);
-    if (!rows)
-        return;
-    scheduler_.stats().bulk_rows += rows->size();
-    const auto query_for = [&](const Path& row) {
-        PathQuery query = kind;
-        query.dgid = row.dgid;
-        return query;
-    };
-
-    // Judge every row before acting on any: forgetting a port would outdate this very table.
-    std::vector<const Path*> news;
-    Conflicts conflicts;
-    std::set<Gid> seen;
-    for (const Path& row : *rows) {
-        const PathQuery query = query_for(row);
-        // Of several paths to one port, the first is the one that a single query would give.
-        if (answers(query, row) && seen.insert(row.dgid).second &&
-            cache_.find_conflicts(query, row, result.asked, conflicts) &&
-            cache_.is_current(result.epoch, row.dgid.guid))
-            news.push_back(&row);
+    BulkImport& import = import_.value();
+    if (!import.is_storing()) {
+        const std::optional<Conflicts> conflicts = import.compare_rows();
+        if (!conflicts)
+            return;
+        invalidate(*conflicts);
+        import.begin_storing();
     }
-    act_on(conflicts);
-
-    for (const Path* row : news) {
-        const PathQuery query = query_for(*row);
+    while (const Path* row = import.next_row()) {
+        // A row that nobody has asked for evicts nothing.
+        const PathQuery query = import.query_for(*row);
         if (cache_.answers().size() < context_.policy.paths.capacity ||
             cache_.answers().contains(query) || cache_.lookup(query)) {
-            remember(query, *row, result.asked);
+            remember(query, *row, import.result().asked);
             close_lookup(query);
         }
     }
+    if (import.is_done()) {
+        bulk_.complete(import.result());
+        import_.reset();
+    }
 }
 
-// Where the SA has chosen the partition, its answer also serves the kernel, which always names one.
-// Only a QoS rule could tell the two questions apart.
+// If the SA chose the partition, its answer also serves the kernel, which always names one. Only a
+// QoS rule could give the two queries different answers.
 void PathFinder::remember(const PathQuery& query, const Path& path, Time asked)
 {
     cache_.remember(query, path, Origin::sa, asked);
@@ -191,35 +179,40 @@ void PathFinder::remember(const PathQuery& query, const Path& path, Time asked)
     cache_.store_if_missing(in_partition, path, Origin::sa, asked);
 }
 
-void PathFinder::act_on(const Conflicts& conflicts)
+void PathFinder::invalidate(const Conflicts& conflicts)
 {
     if (conflicts.everything)
-        doubt_all("the SA has changed a path's SL, MTU or packet lifetime");
+        invalidate_everything("the SA has changed a path's SL, MTU or packet lifetime");
+    else if (conflicts.ports.size() > max_conflicting_ports)
+        invalidate_everything(
+            fmt::format("the SA has changed the paths to {} ports", conflicts.ports.size()));
     else
-        cache_.forget(conflicts.ports, conflicts.reassigned_lids);
+        cache_.invalidate_ports(conflicts.ports, conflicts.reassigned_lids);
 }
 
-void PathFinder::doubt_all(std::string_view reason)
+void PathFinder::invalidate_everything(std::string_view reason)
 {
-    if (const size_t dropped = cache_.forget_all(); dropped > 0)
+    if (const size_t dropped = cache_.invalidate_everything(); dropped > 0)
         context_.out.events.push_back(
             {LogLevel::info, port_.name(), fmt::format("{}; dropped {} paths", reason, dropped)});
 }
 
-void PathFinder::doubt(const Gid& port, std::string_view reason)
+void PathFinder::invalidate_port(const Gid& port, std::string_view reason)
 {
+    // A dead peer's neighbour entry fails again and again, and each new epoch would make the
+    // queries by LID that are under way start over.
     if (!cache_.mentions(port))
         return;
-    const size_t dropped = cache_.forget({port.guid});
+    const size_t dropped = cache_.invalidate_ports({port.guid});
     context_.out.events.push_back(
         {LogLevel::debug, port_.name(),
          fmt::format("{}; dropped {} paths to {}", reason, dropped, to_string(port))});
 }
 
-size_t PathFinder::forget_all()
+size_t PathFinder::reset()
 {
     bulk_.forget_bursts();
-    // Their source or partition may be gone, so they must choose again.
+    // The source or the partition of a lookup may be gone, so its requests must choose again.
     std::vector<PathQuery> refreshes;
     for (const auto& [query, lookup] : cache_.lookups()) {
         context_.wake(lookup.waiters);
@@ -228,7 +221,7 @@ size_t PathFinder::forget_all()
     }
     for (const PathQuery& query : refreshes)
         close_lookup(query);
-    return cache_.forget_all();
+    return cache_.invalidate_everything();
 }
 
 } // namespace ibr

@@ -1,30 +1,38 @@
 // SPDX-License-Identifier: MIT
+// Gives one port's paths: from the cache, or by one SA query for all requests that ask the same.
 #pragma once
 
+#include "paths/bulk_import.hpp"
 #include "paths/bulk_planner.hpp"
-#include "paths/path_cache.hpp"
 #include "sa/sa_session.hpp"
 
 namespace ibr {
 
-// Gives one port's paths: from the cache, or by one SA query for all who ask the same.
 class PathFinder {
 public:
-    PathFinder(Context& context, SaScheduler& scheduler, SaSession& session, const PortInfo& port)
+    PathFinder(Context& context, SaScheduler& scheduler, SaSession& session, PortId id,
+               const PortInfo& port)
         : context_(context), scheduler_(scheduler), session_(session), port_(port),
-          cache_(context, port), bulk_(context, scheduler, port)
+          cache_(context, id, port), bulk_(context, scheduler, port)
     {
     }
 
-    // If this is pending, the options's waiter is woken when it is worth asking again.
+    // If the result is pending, the waiter in the options is woken when it should ask again.
     StageResult<Path> find(const PathQuery& query, const LookupOptions& options);
     void leave(const PathQuery& query, RequestId waiter);
 
-    void complete(const SaResult& result);
-    size_t forget_all();
-    // Drops the paths, says why, and leaves the lookups in progress to ask again.
-    void doubt_all(std::string_view reason);
-    void doubt(const Gid& port, std::string_view reason);
+    // Takes any result of the port's scheduler. Do not call it during an import.
+    void complete(SaResult result);
+    // A large bulk reply takes several turns. Call continue_import() in each of them.
+    [[nodiscard]] bool is_importing() const { return import_.has_value(); }
+    void continue_import();
+
+    // Drops every path, and makes the requests that wait for one start again from their source.
+    // Returns the number of paths.
+    size_t reset();
+    // These drop paths and log the reason. A lookup in progress asks again when its reply comes.
+    void invalidate_everything(std::string_view reason);
+    void invalidate_port(const Gid& port, std::string_view reason);
 
     BulkPlanner& bulk() { return bulk_; }
     [[nodiscard]] const BulkPlanner& bulk() const { return bulk_; }
@@ -36,9 +44,8 @@ private:
     StageResult<Path> start_lookup(const PathQuery& query, const LookupOptions& options);
     void refresh(const PathQuery& query, const LookupOptions& options);
     void complete_single(const PathQuery& query, const SaResult& result);
-    void complete_bulk(const PathQuery& kind, const SaResult& result);
     void remember(const PathQuery& query, const Path& path, Time asked);
-    void act_on(const Conflicts& conflicts);
+    void invalidate(const Conflicts& conflicts);
     void close_lookup(const PathQuery& query);
 
     Context& context_;
@@ -47,6 +54,7 @@ private:
     const PortInfo& port_;
     PathCache cache_;
     BulkPlanner bulk_;
+    std::optional<BulkImport> import_;
 };
 
 } // namespace ibr

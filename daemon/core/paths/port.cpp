@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Follows a port's state and its SA's health, and invalidates its paths when either changes.
 #include "paths/port.hpp"
 
 #include <fmt/format.h>
@@ -9,9 +10,10 @@ namespace ibr {
 
 Port::Port(Context& context, PortId id, PortInfo info)
     : context_(context), id_(id), info_(std::move(info)), scheduler_(context, id),
-      session_(context, scheduler_, info_), paths_(context, scheduler_, session_, info_),
+      session_(context, scheduler_, info_), paths_(context, scheduler_, session_, id, info_),
       opened_at_(context.now)
 {
+    context_.out.ports_changed = true;
     report_state();
 }
 
@@ -28,24 +30,24 @@ void Port::report_state()
                         : "not active");
 }
 
-void Port::hold()
+void Port::suspend()
 {
-    if (!std::exchange(is_held_, true))
+    if (!std::exchange(is_suspended_, true))
         ++scheduler_.stats().invalidations;
     reset_for_new_sa();
 }
 
 bool Port::update(PortInfo info)
 {
-    const bool was_held = std::exchange(is_held_, false);
+    const bool was_suspended = std::exchange(is_suspended_, false);
     if (info == info_)
         return false;
-    const bool is_news =
+    const bool is_worth_logging =
         info.active != info_.active || (info.active && info.identity() != info_.identity());
     info_ = std::move(info);
-    if (is_news)
+    if (is_worth_logging)
         report_state();
-    if (!was_held)
+    if (!was_suspended)
         ++scheduler_.stats().invalidations;
     reset_for_new_sa();
     return true;
@@ -53,24 +55,25 @@ bool Port::update(PortInfo info)
 
 void Port::reset_for_new_sa()
 {
-    if (const size_t dropped = paths_.forget_all(); dropped > 0)
+    if (const size_t dropped = paths_.reset(); dropped > 0)
         report(LogLevel::info, fmt::format("port event; dropped {} paths", dropped));
     scheduler_.reset_for_new_sa();
     paths_.bulk().reset_for_new_sa();
     sa_health_ = SaHealth::unknown;
     has_outage_ = false;
+    context_.out.ports_changed = true;
 }
 
 void Port::on_reply(sa::Reply reply)
 {
     scheduler_.on_reply(std::move(reply));
-    collect();
+    collect_results();
 }
 
 void Port::on_notices(const std::set<Guid>& ports)
 {
     scheduler_.stats().notices += ports.size();
-    const size_t dropped = paths_.cache().forget(ports);
+    const size_t dropped = paths_.cache().invalidate_ports(ports);
     report(LogLevel::debug, fmt::format("notice that {} came or went; dropped {} paths",
                                         ports.size() == 1 ? "port " + to_string(*ports.begin())
                                                           : fmt::format("{} ports", ports.size()),
@@ -80,27 +83,48 @@ void Port::on_notices(const std::set<Guid>& ports)
 void Port::expire()
 {
     scheduler_.expire();
-    collect();
+    collect_results();
 }
 
-void Port::collect()
+void Port::collect_results()
 {
     follow_sa_health();
-    for (const SaResult& result : scheduler_.take_results()) {
-        const bool was_subscribed = session_.is_subscribed();
-        const std::optional<bool> had_qos = session_.supports_qos();
-        session_.complete(result);
-        paths_.complete(result);
-        if (!was_subscribed && session_.is_subscribed())
-            close_subscription_gap();
-        if (had_qos && had_qos != session_.supports_qos())
-            paths_.doubt_all("the SA has turned QoS on or off");
-        // Those that differ only in their service ID may now share one query.
-        if (std::holds_alternative<sa::ClassPortInfo>(result.body))
-            for (const auto& [query, lookup] : paths_.cache().lookups())
-                if (query.service_id != 0 || query.has_qos_class)
-                    context_.wake(lookup.waiters);
+    for (SaResult& result : scheduler_.take_results())
+        results_.push_back(std::move(result));
+}
+
+bool Port::take_result()
+{
+    if (paths_.is_importing()) {
+        paths_.continue_import();
+        return !paths_.is_importing();
     }
+    if (!results_.empty()) {
+        complete(std::move(results_.front()));
+        results_.pop_front();
+        return true;
+    }
+    if (route_file_ && route_file_->step())
+        route_file_.reset();
+    return false;
+}
+
+void Port::complete(SaResult result)
+{
+    const bool was_subscribed = session_.is_subscribed();
+    const std::optional<bool> had_qos = session_.supports_qos();
+    const bool tells_of_qos = std::holds_alternative<sa::ClassPortInfo>(result.body);
+    session_.complete(result);
+    paths_.complete(std::move(result));
+    if (!was_subscribed && session_.is_subscribed())
+        close_subscription_gap();
+    if (had_qos && had_qos != session_.supports_qos())
+        paths_.invalidate_everything("the SA has turned QoS on or off");
+    // If QoS is off, lookups that differ only in their service ID can now share one query.
+    if (tells_of_qos)
+        for (const auto& [query, lookup] : paths_.cache().lookups())
+            if (query.service_id != 0 || query.has_qos_class)
+                context_.wake(lookup.waiters);
 }
 
 void Port::follow_sa_health()
@@ -112,11 +136,12 @@ void Port::follow_sa_health()
             context_.wake(lookup.waiters);
         if (std::exchange(has_outage_, true))
             return;
+        context_.out.ports_changed = true;
         report(
             LogLevel::warning,
             fmt::format("the SA at LID {} does not answer; new lookups fail at once until it does",
                         raw(info_.sm_lid)));
-        // As long as a path could be served, we must learn when it is time to check it.
+        // The SA's return invalidates the paths, so we must notice it while any could be served.
         const PathPolicy& policy = context_.policy.paths;
         if (!paths_.cache().answers().empty())
             scheduler_.keep_probing(context_.now + policy.max_age + policy.serve_stale);
@@ -124,25 +149,30 @@ void Port::follow_sa_health()
         report(
             LogLevel::info,
             fmt::format("the SA answers again; dropped {} paths, which may have changed meanwhile",
-                        paths_.cache().clear()));
+                        paths_.cache().drop_everything()));
+        context_.out.ports_changed = true;
         session_.resume();
     }
 }
 
-// No notice told of what changed before now. The paths of a snapshot or a route file are spared
-// if the gap is short, or neither would ever be of use.
+// We have had no notices of what changed before the subscription. If the port was opened a moment
+// ago, the paths from the snapshot or the route file stay. Otherwise they could never be used.
 void Port::close_subscription_gap()
 {
     const bool is_short = context_.now - opened_at_ < longest_unobserved_time;
-    const size_t dropped = paths_.cache().forget_since(is_short ? opened_at_ : Time::min());
+    const size_t dropped = is_short ? paths_.cache().invalidate_learned_since(opened_at_)
+                                    : paths_.cache().invalidate_everything();
     report(LogLevel::debug, fmt::format("subscribed to notices; dropped {} paths", dropped));
 }
 
 void Port::dispatch()
 {
-    if (!scheduler_.awaits_any())
-        paths_.cache().settle();
-    if (!info_.active || is_held_)
+    // The rows that are being imported may answer the queries that wait.
+    if (paths_.is_importing())
+        return;
+    if (!scheduler_.awaits_any() && results_.empty())
+        paths_.cache().forget_past_epochs();
+    if (!info_.active || is_suspended_)
         return;
     session_.step();
     scheduler_.dispatch(paths_.cache().epoch());
@@ -150,10 +180,13 @@ void Port::dispatch()
 
 Time Port::next_deadline() const
 {
-    return is_held_ ? Time::max() : std::min(scheduler_.next_deadline(), session_.next_deadline());
+    if (is_importing())
+        return context_.now;
+    return is_suspended_ ? Time::max()
+                         : std::min(scheduler_.next_deadline(), session_.next_deadline());
 }
 
-PathQuery Port::normalise(PathQuery hint, Time& good_until)
+void Port::normalise(PathQuery& hint, Time& good_until)
 {
     // A reversible path serves every use, so all uses share one entry.
     hint.reversible = true;
@@ -165,7 +198,7 @@ PathQuery Port::normalise(PathQuery hint, Time& good_until)
             *field = 0;
     hint.has_qos_class = hint.has_qos_class || hint.qos_class != 0;
     if (hint.service_id == 0 && !hint.has_qos_class)
-        return hint;
+        return;
 
     using ServiceId = PathPolicy::ServiceId;
     const ServiceId setting = context_.policy.paths.service_id;
@@ -178,7 +211,6 @@ PathQuery Port::normalise(PathQuery hint, Time& good_until)
         if (setting != ServiceId::always)
             hint.service_id = 0;
     }
-    return hint;
 }
 
 Cause Port::qos_omission(Time& good_until)
@@ -203,54 +235,14 @@ PathQuery Port::plain_query(Gid destination, Pkey pkey) const
     return {{.dgid = destination, .sgid = info_.gid(), .reversible = true, .pkey = pkey}};
 }
 
-void Port::seed(const RouteSeed& seed, Time written)
+void Port::import_route_file(RouteSeed seed, Time written)
 {
-    std::vector<Pkey> pkeys = info_.pkeys;
-    std::erase_if(pkeys, [](Pkey pkey) { return !pkey; });
-    const char* obstacle = nullptr;
-    if (!info_.active || seed.lid != info_.lid)
-        obstacle = "this port had another LID when it was written";
-    else if (info_.needs_grh)
-        obstacle = "this port needs a GRH, and the file has no hop limits";
-    else if (written < paths_.cache().changed_at())
-        obstacle = "this port has come up or changed since it was written";
-    else if (pkeys.size() != 1)
-        obstacle = "it does not say which of this port's partitions its rows are for";
-    else if (written < context_.now - context_.policy.paths.max_age)
-        obstacle = "it is older than paths.max_age";
-    if (obstacle) {
-        report(LogLevel::warning, fmt::format("not using the route file: {}", obstacle));
-        return;
-    }
-
-    size_t taken = 0;
-    for (const RouteSeed::Row& row : seed.rows) {
-        const bool is_loopback = info_.owns(row.lid);
-        const Path path{
-            .dgid = {info_.gid().prefix, row.guid},
-            .sgid = info_.gid(),
-            .dlid = row.lid,
-            .slid = info_.lid,
-            .reversible = true,
-            .pkey = pkeys.front(),
-            .sl = row.sl,
-            .mtu = with_selector(Selector::exactly, row.mtu),
-            .rate = with_selector(Selector::exactly, row.rate),
-            .lifetime = with_selector(Selector::exactly, is_loopback ? 0 : info_.subnet_timeout),
-        };
-        PathQuery by_lid = plain_query({}, path.pkey);
-        by_lid.dlid = row.lid;
-        paths_.cache().store_if_missing(by_lid, path, Origin::route_file, written);
-        if (paths_.cache().store_if_missing(plain_query(path.dgid, path.pkey), path,
-                                            Origin::route_file, written))
-            ++taken;
-    }
-    report(LogLevel::info, fmt::format("took {} paths from the route file", taken));
+    route_file_.emplace(context_, paths_.cache(), info_, std::move(seed), written);
 }
 
 std::vector<Snapshot::CachedPath> Port::saved_paths() const
 {
-    // The next run would not know that they must be checked when the outage ends.
+    // The next run would not know that it must drop them when the outage ends.
     if (has_outage_)
         return {};
     std::vector<Snapshot::CachedPath> saved;

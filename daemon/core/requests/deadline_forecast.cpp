@@ -47,7 +47,7 @@ std::vector<RequestId> DeadlineForecast::too_late()
         const Port& port = ports_.at(request.wait->port);
         const auto& lookups = port.paths().cache().lookups();
         const auto lookup = lookups.find(request.wait->query);
-        if (lookup == lookups.end() || port.scheduler().is_in_flight(lookup->second.work))
+        if (lookup == lookups.end() || !port.scheduler().is_queued(lookup->second.work))
             continue;
 
         // Owners take turns, so each of them can get before a query only so many of its own.

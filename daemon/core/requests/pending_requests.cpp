@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Decides whether a request may wait, resumes it, refuses it, and counts its outcome.
 #include "requests/pending_requests.hpp"
 
 #include "requests/deadline_forecast.hpp"
@@ -66,8 +67,8 @@ Cause PendingRequests::reason_not_to_wait(const Request& request, const Outcome&
             return Cause::wait_limit;
         if (outcome.endpoint && parts_.ports.at(outcome.endpoint->port).is_sa_slow(limit))
             return Cause::sa_slow;
-        // Or the waits of a process's threads would add up, behind that lock.
-        if (held_in_vain_.contains(request.owner))
+        // Otherwise the waits of a process's threads would add up behind that lock.
+        if (owners_past_wait_limit_.contains(request.owner))
             return Cause::wait_limit;
     }
     return waiting() < limits::requests ? Cause::none : Cause::overloaded;
@@ -102,8 +103,8 @@ void PendingRequests::add(Pending pending)
         ++prefetches_;
         ++prefetches_of_[pending.options.owner];
     }
-    if (pending.was_held)
-        held_in_vain_.insert(pending.options.owner);
+    if (pending.hit_wait_limit)
+        owners_past_wait_limit_.insert(pending.options.owner);
     deadlines_.emplace(pending.deadline, id);
     reconsider(pending_.emplace(id, std::move(pending)).first->second.wait);
 }
@@ -120,7 +121,7 @@ void PendingRequests::prefetch(Pending pending)
     add(std::move(pending));
 }
 
-// It still has its place in the lookup that it waits for.
+// The request stays among the waiters of its lookup.
 PendingRequests::Pending PendingRequests::remove(RequestId id)
 {
     Pending pending = std::move(pending_.extract(id).mapped());
@@ -130,8 +131,8 @@ PendingRequests::Pending PendingRequests::remove(RequestId id)
         if (--prefetches_of_[pending.options.owner] == 0)
             prefetches_of_.erase(pending.options.owner);
     }
-    if (pending.was_held)
-        held_in_vain_.erase(held_in_vain_.find(pending.options.owner));
+    if (pending.hit_wait_limit)
+        owners_past_wait_limit_.erase(owners_past_wait_limit_.find(pending.options.owner));
     return pending;
 }
 
@@ -154,14 +155,15 @@ void PendingRequests::reply(const Pending& pending)
 void PendingRequests::expire(RequestId id)
 {
     Pending pending = remove(id);
-    pending.was_held = pending.deadline < pending.options.since + timeout(pending.request) &&
-                       pending.request.caller == Caller::librdmacm && !pending.options.background;
-    pending.outcome.cause = pending.was_held ? Cause::wait_limit : Cause::deadline;
+    pending.hit_wait_limit = pending.deadline < pending.options.since + timeout(pending.request) &&
+                             pending.request.caller == Caller::librdmacm &&
+                             !pending.options.background;
+    pending.outcome.cause = pending.hit_wait_limit ? Cause::wait_limit : Cause::deadline;
     if (const auto* path = std::get_if<PathWait>(&pending.wait);
-        path && !pending.was_held && parts_.ports.at(path->port).has_outage())
+        path && !pending.hit_wait_limit && parts_.ports.at(path->port).has_outage())
         pending.outcome.cause = Cause::sa_down;
     reply(pending);
-    if (pending.was_held)
+    if (pending.hit_wait_limit)
         prefetch(std::move(pending));
     else
         leave(pending.wait, id);
@@ -202,7 +204,8 @@ void PendingRequests::refuse_too_late()
     if (now < review_due_)
         return;
     review_due_ = Time::max();
-    // A review looks at every request, and must take only a small share of our time.
+    // A review looks at every request. This pause keeps reviews to a small share of the loop's
+    // time.
     review_allowed_ = now + std::chrono::milliseconds(pending_.size() / 256);
 
     DeadlineForecast forecast(parts_.ports, now);
@@ -225,10 +228,15 @@ void PendingRequests::wake_all()
         parts_.context.woken.push_back(id);
 }
 
-void PendingRequests::step()
+void PendingRequests::resume_woken()
 {
     for (const RequestId id : std::exchange(parts_.context.woken, {}))
         resume(id);
+}
+
+void PendingRequests::step()
+{
+    resume_woken();
     while (!deadlines_.empty() && deadlines_.begin()->first <= parts_.context.now)
         expire(deadlines_.begin()->second);
 }

@@ -1,23 +1,27 @@
 // SPDX-License-Identifier: MIT
+// Holds the requests that wait for a lookup, and ends each of them by its deadline.
 #pragma once
 
 #include "requests/resolution.hpp"
 
 namespace ibr {
 
-// The requests in progress. Each ends in exactly one reply, by its deadline, unless cancelled.
-// One that is refused before its lookup has ended lives on as a prefetch, with nobody to reply to.
+// Each request gets exactly one reply, unless it is cancelled. A request that is refused before its
+// lookup has ended goes on as a prefetch, which fills the cache and gets no second reply.
 class PendingRequests {
 public:
     explicit PendingRequests(const ResolverParts& parts) : parts_(parts) {}
 
-    // The outcome if there is one at once; else a reply with this ID will be in the outbox.
+    // Returns the outcome if there is one at once. Otherwise the outbox will get a reply with this
+    // ID.
     std::variant<Outcome, RequestId> submit(const Request& request);
     void cancel(RequestId id);
 
-    // Walks those whose lookups have news, then fails those whose time is up.
+    // Tries again for the requests whose lookups have ended.
+    void resume_woken();
+    // Does that, and then fails the requests whose time is up.
     void step();
-    // Fails those that a slow SA will not answer in time, if there has been reason to reconsider.
+    // Fails the requests that a slow SA will not answer in time. It looks only after reconsider().
     void refuse_too_late();
     void reconsider(const Port& port);
     void wake_all();
@@ -33,7 +37,7 @@ private:
         Time deadline;
         Outcome outcome;
         Wait wait;
-        bool was_held = false; // a prefetch for which its client has waited in vain
+        bool hit_wait_limit = false; // a prefetch whose client has waited for it without result
     };
 
     [[nodiscard]] Duration timeout(const Request& request) const;
@@ -55,7 +59,7 @@ private:
     std::set<std::pair<Time, RequestId>> deadlines_;
     size_t prefetches_ = 0;
     std::map<Owner, size_t> prefetches_of_;
-    std::multiset<Owner> held_in_vain_;
+    std::multiset<Owner> owners_past_wait_limit_;
     uint64_t last_id_ = 0;
     Time review_due_ = Time::max();
     Time review_allowed_ = Time::min();

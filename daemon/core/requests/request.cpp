@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The names of the causes, which logs, JSON and metrics use.
 #include "requests/request.hpp"
 
 #include <array>

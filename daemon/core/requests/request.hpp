@@ -10,16 +10,16 @@ using Time = std::chrono::steady_clock::time_point;
 
 enum class RequestId : uint64_t {};
 
-// Whoever should get a fair share of the queues: one connection, or the kernel.
+// The unit of fairness in the queues: one connection, the kernel, or the daemon itself.
 enum class Owner : uint64_t { daemon, kernel, first_client };
 
-// Who asks decides what a missing field means.
+// The kind of caller decides what it means that a request leaves a field out.
 enum class Caller : uint8_t {
-    acm,    // ib_acme, libibresolve and the like: the SA may choose it
-    kernel, // nothing is missing
+    acm,    // ib_acme, libibresolve and the like: the SA may choose the field's value
+    kernel, // leaves nothing out
     // These two ask in the place of the kernel's rdma_cm, which would have sent the field.
     librdmacm, // never sends a service ID, a type of service or the P_Key of an AF_IB address
-    shim,      // sends a service ID unless it does not know it, or the type of service
+    shim,      // sends the service ID only if it knows both that and the type of service
 };
 
 constexpr bool stands_in_for_kernel(Caller caller)
@@ -100,30 +100,31 @@ struct Outcome {
     Cause cause = Cause::none;
     Path path; // on failure, its dgid is set if the address was resolved
     std::optional<Address> chosen_source;
+    std::optional<Address> ip_of_name; // what the system resolver gave for the destination
     std::optional<EndpointId> endpoint;
-    // Why the kernel could get another path, were this request librdmacm's. Set for every caller.
+    // Why the kernel might get another path if librdmacm had made this request. It is set for every
+    // caller.
     Cause omission = Cause::none;
 
-    std::optional<RequestId> id; // nothing if it was answered without waiting
+    std::optional<RequestId> id; // empty if the request did not wait
     bool stale = false;
     Duration age{};
     Duration elapsed{};
     std::vector<TraceStep> trace;
 
-    // Others may repeat this answer until then, as long as the core's revision is the same.
+    // The shared table may hold this answer until then, unless an invalidation covers it sooner.
     Time good_until{};
-    uint64_t revision = 0;
 
     explicit operator bool() const { return cause == Cause::none; }
 };
 
-// A request's claim on a lookup.
+// Who waits for a lookup, and how fresh its answer must be.
 struct LookupOptions {
     RequestId waiter{};
     Owner owner = Owner::daemon;
-    Time since{};            // what was learned from then on is fresh enough, whatever the policy
-    bool only_since = false; // and nothing older is
-    bool background = false; // nobody waits for it
+    Time since{};            // an answer learned since then is fresh enough, whatever its age
+    bool only_since = false; // an older answer will not do
+    bool background = false; // this is a prefetch, so no client waits
 };
 
 // The result of one stage of a request.
@@ -135,7 +136,7 @@ struct StageResult {
     Time learned{};
     Time good_until = Time::max();
     bool stale = false;
-    bool merged = false; // pending, on a lookup that another request waits for too
+    bool merged = false; // it is pending, and another request waits for the same lookup
 };
 
 } // namespace ibr

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The stages of a request, and the rules for what is left to the kernel.
 #include "requests/resolution.hpp"
 
 #include <fmt/format.h>
@@ -58,10 +59,10 @@ void Resolution::run()
     // A port that is being read after an event may be just what the request lacks.
     const bool lacks_port =
         outcome_.cause >= Cause::no_port && outcome_.cause <= Cause::no_partition;
-    if (lacks_port &&
-        std::ranges::any_of(parts_.ports, [](const auto& item) { return item.second.is_held(); }))
+    if (lacks_port && std::ranges::any_of(parts_.ports, [](const auto& item) {
+            return item.second.is_suspended();
+        }))
         outcome_.cause = Cause::pending;
-    outcome_.revision = parts_.context.revision;
 }
 
 Cause Resolution::resolve()
@@ -85,7 +86,7 @@ Cause Resolution::resolve()
         return start.cause;
     const Endpoint& endpoint = *start.endpoint;
     outcome_.endpoint = endpoint.id;
-    if (parts_.ports.at(endpoint.id.port).is_held())
+    if (parts_.ports.at(endpoint.id.port).is_suspended())
         return Cause::pending;
     outcome_.chosen_source = start.chosen_source;
     note("endpoint", Cause::none, [&] {
@@ -129,7 +130,7 @@ Cause Resolution::translate_name(std::optional<Address>& destination)
         const Start start = choose_start(ip);
         if (start.endpoint &&
             (is_listed(start, ip) || parts_.addresses.link_to(*start.endpoint, ip))) {
-            destination = ip;
+            destination = outcome_.ip_of_name = ip;
             break;
         }
     }
@@ -165,7 +166,7 @@ Resolution::Start Resolution::choose_start(const std::optional<Address>& destina
     if (!destination || destination->is_name())
         return start_at_endpoint(destination);
 
-    if (const auto routed = parts_.routes.source_for(*destination)) {
+    if (const auto& routed = parts_.routes.source_for(*destination)) {
         if (Start start = start_at_address(*routed); start.endpoint) {
             start.chosen_source = routed;
             return start;
@@ -304,7 +305,8 @@ Cause Resolution::find_path(const Start& start, bool is_own_address)
     // would read as "greater than".
     if (hint.dgid == hint.sgid && hint.mtu == info.mtu && hint.rate == info.rate)
         hint.mtu = hint.rate = 0;
-    const PathQuery query = port.normalise(hint, outcome_.good_until);
+    port.normalise(hint, outcome_.good_until);
+    const PathQuery& query = hint;
     if (leaves_to_kernel(query))
         return Cause::routed;
 

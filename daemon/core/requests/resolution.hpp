@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// One attempt to answer a request: name, source, address and path, in that order.
 #pragma once
 
 #include "addresses/address_finder.hpp"
@@ -6,12 +7,12 @@
 
 namespace ibr {
 
-// What a request can consult.
+// The parts of the Resolver that a request consults.
 struct ResolverParts {
     Context& context;
     Ports& ports;
     const Endpoints& endpoints;
-    Routes& routes;
+    RouteCache& routes;
     NameFinder& names;
     AddressFinder& addresses;
 };
@@ -23,11 +24,12 @@ struct PathWait {
     bool operator==(const PathWait&) const = default;
 };
 
-// The lookup on which a request waits; an Address is a name. With none, it waits for a held port.
+// The lookup that a request waits for: of a name, an address or a path. With none of them, it waits
+// for a suspended port.
 using Wait = std::variant<std::monostate, Address, AddressKey, PathWait>;
 
-// Takes a request from its source to its path, as far as what is known allows. A request that has
-// waited is walked again from the start, so nothing that it learned before a change survives it.
+// Takes a request as far as the caches allow. A request that has waited gets a new Resolution,
+// which starts from the beginning. So it keeps nothing that it learned before an invalidation.
 class Resolution {
 public:
     Resolution(const ResolverParts& parts, const Request& request, const LookupOptions& options,

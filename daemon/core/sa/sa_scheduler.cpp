@@ -330,7 +330,7 @@ std::optional<SaScheduler::Priority> SaScheduler::next_turn() const
 void SaScheduler::dispatch(Epoch epoch)
 {
     // A probe must get past the overdue queries that it is about.
-    if (probe_ && !is_in_flight(*probe_) && context_.now >= paused_until_ &&
+    if (probe_ && is_queued(*probe_) && context_.now >= paused_until_ &&
         attempts_.size() < context_.policy.sa.max_window) {
         queue(Priority::control).remove(jobs_.at(*probe_).position.value());
         send(*probe_, epoch);

@@ -61,7 +61,11 @@ public:
     [[nodiscard]] Time last_heard() const { return last_heard_; }
     [[nodiscard]] std::optional<Duration> latency() const { return window_.smoothed_latency(); }
     [[nodiscard]] const SaWindow& pace() const { return window_; }
-    [[nodiscard]] bool is_in_flight(JobId id) const { return !jobs_.at(id).position; }
+    [[nodiscard]] bool is_queued(JobId id) const
+    {
+        const auto job = jobs_.find(id);
+        return job != jobs_.end() && job->second.position;
+    }
     [[nodiscard]] bool awaits(sa::Tid tid) const
     {
         return attempts_.contains(tid) || superseded_.contains(tid);
