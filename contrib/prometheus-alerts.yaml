@@ -23,7 +23,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has no active InfiniBand port."
 
-      # One alert for the fabric, not one for each node.
+      # The average gives one alert for the whole fabric, and not one for each node.
       - alert: SubnetAdministratorDown
         expr: avg(ibresolved_sa_up and ibresolved_port_active == 1) < 0.5
         for: 2m

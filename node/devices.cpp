@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Takes the devices' names from libibumad, and their other details from RDMA netlink.
 #include "devices.hpp"
 
 #include "owned.hpp"
@@ -22,7 +23,7 @@ std::vector<Device> ask_kernel()
     const int netlink = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_RDMA);
     if (netlink < 0)
         return devices;
-    // Connected, it takes nothing from other processes.
+    // The socket is connected to the kernel, so that other processes cannot send to it.
     const sockaddr_nl address{.nl_family = AF_NETLINK};
     const Bytes request = kernel::encode_device_dump();
     Bytes buffer(32'768);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Which RDMA devices this node has. Listing them sends their firmware no command.
+// Lists this node's RDMA devices, without sending any command to their firmware.
 #pragma once
 
 #include "device_codec.hpp"
@@ -8,10 +8,11 @@ namespace ibr::node {
 
 using Device = kernel::Device;
 
-// Without RDMA netlink, a device has its name alone.
+// If the kernel has no RDMA netlink, only the names of the devices are filled in.
 std::vector<Device> list_devices();
 
-// One adapter can take the name that another has just given up.
+// Names alone do not decide this, because one adapter can take the name that another has just given
+// up.
 bool is_same_device(const Device& one, const Device& other);
 
 } // namespace ibr::node

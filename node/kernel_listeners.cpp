@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Finds the listeners of RDMA netlink's local service in /proc.
 #include "kernel_listeners.hpp"
 
 #include <linux/netlink.h>

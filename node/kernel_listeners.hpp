@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Who gets the kernel's path queries. It sends each to all of them, and takes the first reply.
+// Lists the programs that get the kernel's path queries. The kernel sends each query to all of
+// them, and takes the first reply.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,8 @@
 
 namespace ibr::node {
 
-// The netlink port IDs of those in the caller's network namespace. As a rule, they are process IDs.
+// Returns the netlink port IDs of the listeners in the caller's network namespace. These are
+// usually process IDs.
 std::vector<uint32_t> list_kernel_listeners();
 
 } // namespace ibr::node

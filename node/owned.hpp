@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
+// A unique_ptr for an object of a C library.
 #pragma once
 
 #include <memory>
 
 namespace ibr {
 
-// Owns an object of a C library.
+// A deleter that calls the library's own function.
 template <auto Release>
 struct ReleaseWith {
     void operator()(auto* object) const { Release(object); }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Reads ports with libibumad, and adds what libibverbs knows about them.
 #include "ports.hpp"
 
 #include "owned.hpp"
@@ -37,7 +38,8 @@ PortInfo describe(const umad_ca_t& adapter, const umad_port_t& port)
     return info;
 }
 
-// libibumad fails, and prints a warning, on a port without P_Keys, such as iWARP's.
+// libibumad fails and prints a warning for a port without P_Keys, such as an iWARP port. So we look
+// in sysfs first.
 bool is_all_ethernet(const std::string& device)
 {
     namespace fs = std::filesystem;
@@ -54,7 +56,8 @@ bool is_all_ethernet(const std::string& device)
     return has_port && !error;
 }
 
-// libibverbs keeps the name that a device had when it first listed it, and udev renames adapters.
+// libibverbs keeps the name that a device had when it was first listed. udev may have renamed the
+// device since, so we read the name from sysfs.
 std::string current_name(ibv_device& device)
 {
     std::string name = ibv_get_device_name(&device);
@@ -62,7 +65,8 @@ std::string current_name(ibv_device& device)
     return name;
 }
 
-// Refused, libibverbs would wait five seconds for udev.
+// If it may not open the device node, libibverbs waits five seconds for udev. So we try the node
+// first.
 bool is_forbidden(const std::string& node)
 {
     const int file = open(node.c_str(), O_RDWR | O_CLOEXEC);
@@ -119,7 +123,7 @@ AdapterReading read_adapter(const std::string& device, Verbs verbs)
     if (is_all_ethernet(device))
         return {.is_readable = true, .skipped = {{printable(device), Reason::ethernet}}};
 
-    // Before the ports are read, so that any later change raises an event.
+    // Verbs are opened before the ports are read, so that any later change raises an event.
     AdapterReading reading{.verbs = std::move(verbs)};
     if (!reading.verbs)
         reading.verbs = open_verbs(device, reading.verbs_error);

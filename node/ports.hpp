@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Reads an adapter's ports. That is slow: on mlx5 each of a port's 128 P_Keys costs a firmware
-// command. Any thread may do it.
+// Reads an adapter's ports, on any thread. That is slow: on mlx5, each of a port's 128 P_Keys costs
+// a firmware command.
 #pragma once
 
 #include "port_info.hpp"
@@ -15,7 +15,7 @@ using Verbs = std::shared_ptr<ibv_context>;
 
 struct AdapterReading {
     bool is_readable = false;
-    std::vector<PortInfo> ports; // the InfiniBand ones
+    std::vector<PortInfo> ports; // only the InfiniBand ports
     std::vector<SkippedPort> skipped;
     std::string firmware;
     // Ports come from libibumad. Verbs add events, multicast and some of the ports' attributes.
@@ -23,7 +23,7 @@ struct AdapterReading {
     std::string verbs_error;
 };
 
-// Opens the adapter's verbs unless they are given. Throws nothing.
+// Opens the adapter's verbs context if `verbs` is null. It does not throw.
 AdapterReading read_adapter(const std::string& device, Verbs verbs);
 
 } // namespace ibr::node

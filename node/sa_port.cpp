@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Opens a port's umad agents, and addresses its MADs to the SA.
 #include "sa_port.hpp"
 
 #include <infiniband/umad.h>
@@ -11,24 +12,26 @@
 namespace ibr::node {
 namespace {
 
-// What a port that must use a GRH calls the SA: the kernel's IB_SA_WELL_KNOWN_GUID.
+// A port that must use a GRH addresses the SA by this GUID. The kernel calls it
+// IB_SA_WELL_KNOWN_GUID.
 constexpr Guid well_known_sa_guid{0x0200'0000'0000'0002};
 
 int open_port(const PortInfo& port)
 {
-    // Without ib_umad, libibumad would fail this call and every later one, even once it is loaded.
+    // We check for ib_umad first. Without that module, libibumad would fail this call and every
+    // later one, even after the module is loaded.
     if (access(("/sys/class/infiniband/" + port.device).c_str(), F_OK) == 0 &&
         access("/sys/class/infiniband_mad/abi_version", F_OK) != 0)
         throw std::system_error(errno, std::generic_category(), "infiniband_mad");
     const int umad = umad_open_port(port.device.c_str(), port.number);
-    // libibumad says EIO for whatever open(2) said.
+    // libibumad returns EIO for every failure of open(2), so errno has the real cause.
     if (umad < 0)
         throw std::system_error(umad == -EIO && errno != 0 ? errno : -umad, std::generic_category(),
                                 "umad_open_port");
     return umad;
 }
 
-// The SA is in the default partition, wherever the table has that.
+// The SA is in the default partition, which may be at any index of the port's P_Key table.
 int management_pkey_index(const PortInfo& port)
 {
     const Pkey pkey = port.find_pkey({0xffff}).value_or(Pkey{0xffff});
@@ -45,7 +48,7 @@ SaPort::SaPort(const PortInfo& port)
 {
     if (query_agent_ >= 0)
         return;
-    // libibumad says EPERM for whatever the kernel said.
+    // libibumad returns EPERM for every refusal by the kernel, so errno has the real cause.
     const int error = errno != 0 ? errno : -query_agent_;
     umad_close_port(umad_);
     throw std::system_error(error, std::generic_category(), "umad_register");
@@ -56,8 +59,8 @@ SaPort::~SaPort()
     umad_close_port(umad_);
 }
 
-// ConnectX-8 has an "smi" device beside each adapter, which looks like any other in sysfs. It has
-// no QP1, and that is how the kernel refuses an agent on a QP that the port lacks.
+// ConnectX-8 has an "smi" device beside each adapter, which looks like any other device in sysfs
+// but has no QP1. The kernel refuses an agent on a missing QP with EPROTONOSUPPORT.
 SkippedPort SaPort::explain(const PortInfo& port, const std::system_error& failure)
 {
     if (failure.code() == std::errc::protocol_not_supported)
@@ -75,13 +78,15 @@ SaPort::Received SaPort::receive() const
     auto length = static_cast<int>(sa::mad_size);
     Bytes buffer(umad_size() + sa::mad_size);
     int result = umad_recv(umad_, buffer.data(), &length, 0);
-    if (result == -ENOSPC) { // a table: it stays queued, and length now says how long it is
+    // A bulk reply does not fit. It stays queued, and `length` now has its size.
+    if (result == -ENOSPC) {
         buffer.resize(umad_size() + static_cast<size_t>(length));
         result = umad_recv(umad_, buffer.data(), &length, 0);
     }
     if (result < 0 && errno != EAGAIN && errno != EINTR)
         return {.what = Lost{}};
-    // A send that timed out comes back with a status. The core has its own timers.
+    // A query that timed out comes back with a status. We ignore it, because the core has its own
+    // timers.
     if (result < 0 || umad_status(buffer.data()) != 0)
         return {};
 
@@ -118,7 +123,8 @@ void SaPort::send_query(const PortInfo& port, const sa::Mad& mad,
          static_cast<int>(milliseconds.count()));
 }
 
-// The SM's kernel takes it only if it is addressed to the GID, or lack of one, that the Report had.
+// The SM's kernel accepts the acknowledgement only if it goes to the GID that the Report came from.
+// If the Report had no GRH, the acknowledgement must have none.
 void SaPort::acknowledge(const PortInfo& port, const Received& report) const
 {
     if (report_agent_ >= 0)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// One port's MADs to and from the SA, through libibumad.
+// Sends one port's MADs to the SA, and receives the SA's, through libibumad.
 #pragma once
 
 #include "port_info.hpp"
@@ -26,18 +26,21 @@ public:
     SaPort& operator=(const SaPort&) = delete;
     ~SaPort();
 
-    // What the constructor's failure means for the port.
+    // Turns the constructor's exception into the reason for skipping the port.
     static SkippedPort explain(const PortInfo& port, const std::system_error& failure);
 
-    // Whether receive() has something. A negative time is for ever. A cancellation point.
+    // Waits until receive() has something, and returns whether it has. A negative time waits for
+    // ever. This is a cancellation point.
     [[nodiscard]] bool wait(int milliseconds) const;
     // Never blocks.
     [[nodiscard]] Received receive() const;
 
-    // Returns whether Reports will come: only one program on a port can have them.
+    // Registers for the SA's Reports, or unregisters. Returns whether Reports will come, because
+    // only one program on a port can have them.
     bool want_reports(bool wanted);
 
-    // A MAD that cannot be sent is like one that is lost, so neither reports failure.
+    // Neither function reports a failure, because a MAD that cannot be sent is handled like a lost
+    // one.
     void send_query(const PortInfo& port, const sa::Mad& mad,
                     std::chrono::nanoseconds timeout) const;
     void acknowledge(const PortInfo& port, const Received& report) const;

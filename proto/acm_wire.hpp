@@ -53,15 +53,16 @@ enum class RecordType : uint16_t { none = 0, name = 1, ipv4 = 2, ipv6 = 3, path 
 
 inline constexpr uint32_t flag_source = 1U << 0;
 inline constexpr uint32_t flag_destination = 1U << 1;
-// Ours, and ignored by ibacm: "give the path that the kernel's rdma_cm would get, or none".
+// This flag is ibresolved's own, and ibacm ignores it. It asks for the path that the kernel's
+// rdma_cm would get, or for no path at all.
 inline constexpr uint32_t flag_rdma_cm = 1U << 29;
 inline constexpr uint32_t flag_nodelay = 1U << 30;
 inline constexpr uint32_t flag_query_sa = 1U << 31;
 
-// Notes among the flags of the path that answers flag_rdma_cm. The kernel would refuse a route that
-// has them, so the client takes them off.
+// The reply to flag_rdma_cm has these notes among its path's flags. The client must clear them,
+// because the kernel would refuse a route that has them.
 inline constexpr uint32_t note_exact = 1U << 29; // the daemon has understood flag_rdma_cm
-inline constexpr uint32_t note_qos = 1U << 28;   // another service or type of service may differ
+inline constexpr uint32_t note_qos = 1U << 28;   // the path may vary by service or type of service
 inline constexpr uint32_t note_ipoib = 1U << 27; // the kernel can connect by the IP addresses
 inline constexpr uint32_t notes = note_exact | note_qos | note_ipoib;
 
@@ -96,12 +97,14 @@ enum class Counter : uint8_t {
 };
 inline constexpr size_t counter_count = 7;
 
-// ibacm drops a client that pipelines, so a client first asks who is there: ibresolved answers
-// this data[2] of a counters request, and ibacm zeroes it.
+// ibacm drops a client that pipelines, so a client first asks which daemon it has reached. It puts
+// the question in data[2] of a counters request. ibresolved replies with the answer there, and
+// ibacm replies with zero.
 inline constexpr uint8_t identity_question = 0x3f;
 inline constexpr uint8_t identity_answer = 0x49;
 
-// The body of an endpoint reply, big-endian; address_count strings of address_size follow it.
+// The body of an endpoint reply, in big-endian order. It is followed by address_count strings of
+// address_size bytes each.
 struct EndpointInfo {
     uint64_t device_guid;
     uint8_t port;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Byte buffers, and copying wire structures out of them and into them.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,8 @@ namespace ibr {
 using Bytes = std::vector<uint8_t>;
 using ByteView = std::span<const uint8_t>;
 
-// The structure at an offset, whatever its alignment. What lies past the end reads as zero.
+// Copies out the structure at an offset, which need not be aligned. Bytes past the end read as
+// zero.
 template <typename Wire>
 Wire read_wire(ByteView bytes, size_t offset = 0)
 {
@@ -33,7 +35,7 @@ void append_wire(Bytes& bytes, const Wire& wire)
     std::memcpy(bytes.data() + end, &wire, sizeof(wire));
 }
 
-// For std::visit.
+// Combines lambdas into one visitor for std::visit.
 template <typename... Handlers>
 struct Overloaded : Handlers... {
     using Handlers::operator()...;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Encodes the request for the kernel's RDMA devices, and decodes the replies.
 #include "device_codec.hpp"
 
 #include "netlink.hpp"

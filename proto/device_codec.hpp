@@ -11,12 +11,13 @@ namespace ibr::kernel {
 
 struct Device {
     std::string name;
-    std::optional<uint32_t> index; // stays through a rename
-    bool is_omni_path = false;     // its sysfs files say InfiniBand
+    std::optional<uint32_t> index; // does not change when the device is renamed
+    bool is_omni_path = false;     // sysfs reports such a device as InfiniBand
 };
 
 Bytes encode_device_dump();
-// Adds the devices of one datagram, which must be 4-byte aligned. False if the dump has ended.
+// Appends the devices of one datagram, which must be 4-byte aligned. Returns false if the dump has
+// ended.
 bool decode_devices(ByteView datagram, std::vector<Device>& devices);
 
 } // namespace ibr::kernel

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Converts InfiniBand's identifiers from and to bytes and text.
 #include "identifiers.hpp"
 
 #include "address.hpp"

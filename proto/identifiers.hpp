@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The names of things on an InfiniBand fabric. Values are in host order.
+// InfiniBand's identifiers: GUIDs, LIDs, GIDs and P_Keys. All values are in host order.
 #pragma once
 
 #include <compare>
@@ -36,7 +36,7 @@ struct Gid {
     uint64_t prefix = 0;
     Guid guid{};
 
-    // Both take the 16 bytes of the wire.
+    // These convert from and to the 16 bytes of a GID on the wire.
     static Gid load(const void* bytes);
     void store(void* bytes) const;
 
@@ -54,7 +54,7 @@ struct Pkey {
 
     uint16_t value = 0;
 
-    // The partition's number: two P_Keys match without their membership bits.
+    // The P_Key without its membership bit. Two P_Keys match if their partitions are equal.
     [[nodiscard]] constexpr uint16_t partition() const { return value & (full_member - 1); }
     [[nodiscard]] constexpr bool is_full_member() const { return (value & full_member) != 0; }
     [[nodiscard]] constexpr Pkey as_full_member() const

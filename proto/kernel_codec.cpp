@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Decodes the kernel's requests, and encodes the replies.
 #include "kernel_codec.hpp"
 
 #include "netlink.hpp"
@@ -43,7 +44,7 @@ bool take_path_attribute(uint16_t type, ByteView value, ResolvePath& request)
     case LS_NLA_TYPE_QOS_CLASS:
         query.has_qos_class = true;
         return take(value, query.qos_class) && query.qos_class <= 0xfff;
-    default: // a constraint that we cannot honour would make our answer a guess
+    default: // if we ignored a mandatory attribute, the path could be wrong
         return (type & RDMA_NLA_F_MANDATORY) == 0;
     }
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The RDMA netlink local service, through which the kernel's own RDMA users ask for paths.
+// The messages of RDMA netlink's local service, through which the kernel asks for paths and GIDs.
 #pragma once
 
 #include "address.hpp"
@@ -22,6 +22,7 @@ struct ResolveIp {
     Address address;
 };
 
+// The fields of a request that its reply must repeat.
 struct Ticket {
     uint16_t type = 0;
     uint32_t sequence = 0;
@@ -29,7 +30,8 @@ struct Ticket {
 
 struct Request {
     Ticket ticket;
-    std::variant<std::monostate, ResolvePath, ResolveIp> body; // monostate must be refused
+    // The body is monostate if the request was not understood. Such a request must be refused.
+    std::variant<std::monostate, ResolvePath, ResolveIp> body;
 };
 
 // The datagram must be 4-byte aligned.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The log levels and their names.
 #pragma once
 
 #include "text.hpp"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Bounds-checked views of netlink datagrams.
+// Parses netlink datagrams with bounds checks, and builds netlink messages.
 #pragma once
 
 #include "bytes.hpp"
@@ -31,7 +31,7 @@ inline ByteView payload(const nlmsghdr& message)
     return {reinterpret_cast<const uint8_t*>(&message + 1), message.nlmsg_len - sizeof(nlmsghdr)};
 }
 
-// The message's own header, if it is long enough to have one.
+// Returns the family's header, which follows the nlmsghdr, or nothing if the message is too short.
 template <typename Header>
 std::optional<Header> family_header(const nlmsghdr& message)
 {
@@ -40,7 +40,7 @@ std::optional<Header> family_header(const nlmsghdr& message)
     return read_wire<Header>(payload(message));
 }
 
-// For the families that have none.
+// Stands for the header of a family that has none.
 struct NoHeader {};
 
 // Calls visit(uint16_t type, ByteView value) for each attribute after the family header.
@@ -87,7 +87,7 @@ private:
         const size_t at = bytes_.size();
         const auto length = static_cast<uint32_t>(at + NLMSG_ALIGN(size));
         bytes_.resize(length);
-        // Not memcpy(): an empty attribute has no data, and memcpy() must not be given null.
+        // An empty attribute's data is null, which std::copy_n() allows and memcpy() does not.
         std::copy_n(static_cast<const uint8_t*>(data), size, bytes_.data() + at);
         std::memcpy(bytes_.data() + offsetof(nlmsghdr, nlmsg_len), &length, sizeof(length));
         return *this;

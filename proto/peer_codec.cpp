@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The wire layout of ibacm's multicast protocol.
 #include "peer_codec.hpp"
 
 #include <infiniband/umad_types.h>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// ibacm's multicast protocol: "who has this address?" to a group, and "I do" to the sender.
+// The messages of ibacm's multicast protocol. A node asks a group who has an address, and the owner
+// of the address answers that node.
 #pragma once
 
 #include "address.hpp"
@@ -21,15 +22,16 @@ struct Message {
     uint64_t tid = 0;
     std::optional<Address> wanted; // in a question
     std::optional<Address> sender; // in a question, if the sender has an address
-    std::vector<Gid> groups;       // the sender's, slowest first; in an answer, the one chosen
+    std::vector<Gid> groups; // the sender's groups, slowest first; an answer has the chosen one
 
     bool operator==(const Message&) const = default;
 };
 
-// A question without a sender names sender_gid instead, since ibacm insists on some address.
+// A question without a sender's address carries sender_gid instead, because ibacm requires some
+// address.
 std::array<uint8_t, message_size> encode(const Message& message, const Gid& sender_gid);
 
-// Nothing unless it is a well-formed question or a successful answer.
+// Returns nothing unless the payload is a well-formed question or a successful answer.
 std::optional<Message> decode(ByteView payload);
 
 } // namespace ibr::peer

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Searches a port's GID and P_Key tables.
 #include "port_info.hpp"
 
 #include "text.hpp"

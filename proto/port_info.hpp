@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What is known of this node's ports.
+// Describes this node's ports, and says why a port is not used.
 #pragma once
 
 #include "snapshot.hpp"
@@ -19,24 +19,26 @@ struct PortInfo {
     uint8_t lmc = 0;
     Lid sm_lid{};
     uint8_t sm_sl = 0;
-    std::vector<Gid> gids;   // the port's own, then its aliases
-    std::vector<Pkey> pkeys; // the whole table, unused entries too
-    uint8_t rate = 0;        // a code
-    uint8_t mtu = 0;         // a code; 0 without verbs
+    std::vector<Gid> gids;   // the port's own GID, then its aliases
+    std::vector<Pkey> pkeys; // the whole P_Key table, with its unused entries
+    uint8_t rate = 0;        // as a path record encodes it
+    uint8_t mtu = 0;         // as a path record encodes it; 0 without verbs
     uint8_t subnet_timeout = 0;
-    bool needs_grh = false; // as virtual functions may; then only the SA knows a path's hop limit
+    // A virtual function may need a GRH. Only the SA then knows a path's hop limit.
+    bool needs_grh = false;
 
-    bool has_verbs = false;   // without them there are no events and no multicast
+    bool has_verbs = false;   // without verbs, there are no events and no multicast
     bool has_reports = false; // whether the SA's notices can reach us
 
     [[nodiscard]] std::string name() const;
     [[nodiscard]] Gid gid() const { return gids.empty() ? Gid{} : gids.front(); }
     [[nodiscard]] std::optional<Gid> find_gid(Guid guid) const;
-    // The table's entry for a source GID. The link-local prefix stands for the port's own.
+    // Finds a source GID in the port's GID table. The link-local prefix matches the port's own
+    // prefix.
     [[nodiscard]] std::optional<Gid> find_source(const Gid& source) const;
     [[nodiscard]] bool owns(Lid other) const { return raw(other) >> lmc == raw(lid) >> lmc; }
-    // The table's entry for the partition: this very P_Key if it is there, else the other kind
-    // of membership.
+    // Finds the partition in the port's P_Key table. Returns this very P_Key if the table has it,
+    // and otherwise the one with the other kind of membership.
     [[nodiscard]] std::optional<Pkey> find_pkey(Pkey wanted) const;
     [[nodiscard]] bool has_several_partitions() const;
     [[nodiscard]] Snapshot::Identity identity() const;
@@ -51,7 +53,7 @@ struct SkippedPort {
         omni_path,
         no_qp1, // a device for subnet management alone
         excluded,
-        // The rest are faults.
+        // The reasons from here on are faults.
         unreadable,
         no_umad,
     };
@@ -60,7 +62,7 @@ struct SkippedPort {
 
     std::string name;
     Reason reason{};
-    std::string error; // of a fault
+    std::string error; // set only for a fault
 
     [[nodiscard]] bool is_fault() const { return reason >= Reason::unreadable; }
     [[nodiscard]] std::string_view reason_name() const

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Matches devices and ports against the shell patterns of a setting.
 #pragma once
 
 #include <fnmatch.h>
@@ -15,11 +16,12 @@ namespace ibr {
 struct PortPatterns {
     std::vector<std::string> patterns;
 
-    // Without a port, whether the whole device is picked.
+    // If no port is given, this tells whether a pattern picks the whole device.
     [[nodiscard]] bool match(const std::string& device, std::optional<uint8_t> port = {}) const
     {
         return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-            // Otherwise "mlx5_*1" would pick port 1 of every device.
+            // Only a pattern with a colon sees the port's number. Otherwise "mlx5_*1" would pick
+            // port 1 of every device.
             const bool names_port = pattern.find(':') != std::string::npos && port;
             const std::string name = names_port ? device + ":" + std::to_string(*port) : device;
             return fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Encodes SA queries as MADs, and decodes the SA's MADs.
 #include "sa_codec.hpp"
 
 #include <infiniband/umad_sa.h>
@@ -13,7 +14,7 @@ namespace {
 constexpr size_t data_offset = offsetof(umad_sa_packet, data);
 static_assert(sizeof(umad_sa_packet) == mad_size);
 
-// Layouts that rdma-core's installed headers lack, from the InfiniBand specification.
+// These layouts are from the InfiniBand specification. rdma-core's installed headers lack them.
 enum PathComponent : uint64_t {
     path_service_id = 3U << 0,
     path_dgid = 1U << 2,
@@ -164,7 +165,7 @@ Status status_of(uint16_t mad_status)
     switch (mad_status >> 8) {
     case UMAD_SA_STATUS_NO_RESOURCES:
         return Status::busy;
-    case UMAD_SA_STATUS_REQ_INVALID: // OpenSM's word for a GID and a LID of different ports
+    case UMAD_SA_STATUS_REQ_INVALID: // from OpenSM: the GID and the LID are of different ports
     case UMAD_SA_STATUS_NO_RECORDS:
     case UMAD_SA_STATUS_INVALID_GID:
         return Status::no_record;
@@ -173,7 +174,7 @@ Status status_of(uint16_t mad_status)
     }
 }
 
-std::vector<Path> table_rows(const umad_sa_packet& packet, ByteView mad)
+std::vector<Path> bulk_rows(const umad_sa_packet& packet, ByteView mad)
 {
     std::vector<Path> rows;
     const size_t stride = size_t{be16toh(packet.attr_offset)} * 8;
@@ -209,7 +210,7 @@ decltype(Reply::body) body_of(const umad_sa_packet& packet, ByteView mad)
     switch (be16toh(packet.mad_hdr.attr_id)) {
     case UMAD_SA_ATTR_PATH_REC:
         if (packet.mad_hdr.method == UMAD_SA_METHOD_GET_TABLE_RESP)
-            return table_rows(packet, mad);
+            return bulk_rows(packet, mad);
         if (mad.size() < data_offset + sizeof(ibv_path_record))
             return {};
         return std::vector{Path::from_wire(read_wire<ibv_path_record>(mad, data_offset))};

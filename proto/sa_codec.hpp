@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The MADs that we exchange with the subnet administrator.
+// The queries that we send to the subnet administrator (SA), and its replies and Reports.
 #pragma once
 
 #include "bytes.hpp"
@@ -23,7 +23,7 @@ struct GetPath {
     bool operator==(const GetPath&) const = default;
 };
 
-// One path to every port; the query names no destination.
+// A bulk query, which is a GetTable for one path to every port. It names no destination.
 struct GetBulkPaths {
     PathQuery query;
     bool operator==(const GetBulkPaths&) const = default;
@@ -49,7 +49,7 @@ struct Subscribe {
     bool operator==(const Subscribe&) const = default;
 };
 
-// Creates the group if need be.
+// Joins a multicast group. The SA creates the group if it does not exist.
 struct Join {
     Gid mgid;
     Gid port;
@@ -62,7 +62,7 @@ struct Join {
 using Query =
     std::variant<GetPath, GetBulkPaths, GetClassPortInfo, GetLink, GetSwitchInfo, Subscribe, Join>;
 
-// For logs and metrics, by Query::index().
+// The names of the queries in logs and metrics, in the order of Query::index().
 inline constexpr std::array<std::string_view, std::variant_size_v<Query>> query_names = {
     "path", "path_table", "class_port_info", "link", "switch_info", "subscribe", "join"};
 
@@ -85,7 +85,7 @@ struct SwitchInfo {
     Lid highest_lid{};
 };
 
-// A group that we have joined, as the path to it.
+// A group that we have joined, described by the path to it.
 struct Group {
     Path path;
 };
@@ -103,7 +103,8 @@ struct Report {
 
 Mad encode(const Query& query, Tid tid);
 
-// Takes a MAD or a reassembled table; monostate if it is neither a reply nor a report.
+// Takes one MAD or a reassembled bulk reply. Returns monostate if it is neither a reply nor a
+// Report.
 std::variant<std::monostate, Reply, Report> decode(ByteView mad);
 
 } // namespace ibr::sa

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What a site tells the resolver, as plain values: config/ makes them and the core obeys them.
+// A site's settings and data files, as plain values. config/ builds them, and the core reads them.
 // config/ibresolved.yaml explains each setting.
 #pragma once
 
@@ -57,7 +57,7 @@ struct MulticastPolicy {
 };
 
 struct LibrdmacmPolicy {
-    bool strict = true; // false: it is treated like any other ACM client
+    bool strict = true; // if false, librdmacm is treated like any other ACM client
     Duration route_wait = std::chrono::milliseconds(20);
     Duration addrinfo_wait = std::chrono::milliseconds(500);
 
@@ -77,9 +77,9 @@ struct Policy {
 
 // Addresses that an administrator gave to an endpoint.
 struct EndpointSetting {
-    std::string device; // empty: the first device that has this port
+    std::string device; // if empty, the first device that has this port
     uint8_t port = 1;
-    Pkey pkey; // zero: the first in the port's table
+    Pkey pkey; // if zero, the first in the port's P_Key table
     std::vector<Address> addresses;
 
     bool operator==(const EndpointSetting&) const = default;
@@ -89,7 +89,7 @@ struct EndpointSetting {
 struct Host {
     Address address;
     Gid gid;
-    Pkey pkey; // zero: every partition
+    Pkey pkey; // if zero, the line holds in every partition
 
     bool operator==(const Host&) const = default;
 };
@@ -100,7 +100,7 @@ struct RouteSeed {
         Guid guid{};
         Lid lid{};
         uint8_t sl = 0;
-        uint8_t mtu = 0; // codes, without selectors
+        uint8_t mtu = 0; // the MTU and the rate are path record codes, without selectors
         uint8_t rate = 0;
 
         bool operator==(const Row&) const = default;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Encodes and decodes the snapshot file.
 #include "snapshot.hpp"
 
 #include <fmt/format.h>
@@ -51,7 +52,7 @@ private:
     Bytes bytes_;
 };
 
-// Reads zeros once it has failed, so that callers check only at the end.
+// After a failure, a reader returns zeros, so that its caller needs to check only at the end.
 class Reader {
 public:
     explicit Reader(ByteView bytes) : left_(bytes) {}

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The cache as it is handed from one run of the daemon to the next. docs/protocol.md has the
-// format.
+// The cache as one run of the daemon hands it to the next. docs/protocol.md has the format.
 #pragma once
 
 #include "site.hpp"
@@ -11,7 +10,7 @@
 
 namespace ibr {
 
-// Who said so. Snapshots hold these numbers, so new ones go at the end.
+// Where an address or a path was learned. Snapshots hold these numbers, so add new ones at the end.
 enum class Origin : uint8_t { own, hosts_file, neighbour, peer, overheard, sa, route_file };
 
 std::string_view to_string(Origin origin);
@@ -34,7 +33,8 @@ struct Snapshot {
         bool operator==(const PeerAddress&) const = default;
     };
 
-    // Everything whose change would have emptied the port's cache.
+    // A change in any of these fields invalidates the port's paths. So a port's part of the
+    // snapshot is used only if they are all the same.
     struct Identity {
         std::vector<Gid> gids;
         std::vector<Pkey> pkeys;
@@ -58,12 +58,12 @@ struct Snapshot {
     bool operator==(const Snapshot&) const = default;
 };
 
-// FNV-1a: it guards against damage, not against whoever may write the file.
+// The checksum is FNV-1a. It detects damage, but not a deliberate change.
 uint64_t snapshot_checksum(ByteView bytes);
 
 Bytes encode(const Snapshot& snapshot);
 
-// The snapshot, or what is wrong with the file.
+// Returns the snapshot, or a text that says what is wrong with the file.
 std::variant<Snapshot, std::string> decode_snapshot(ByteView file);
 
 } // namespace ibr

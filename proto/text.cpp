@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Text helpers that do not depend on the locale.
 #include "text.hpp"
 
 #include <fmt/format.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Escapes untrusted text, folds case, and parses numbers.
 #pragma once
 
 #include <cstdint>
@@ -12,10 +13,11 @@ namespace ibr {
 // cannot act on a terminal, forge a log line or spoil JSON. Applying it twice changes nothing.
 std::string printable(std::string_view text);
 
-// ASCII only, whatever the locale.
+// Changes only ASCII letters, whatever the locale.
 std::string lower_case(std::string_view text);
 
-// The whole text as a number up to max: hexadecimal after 0x, else in the given base.
+// Parses the whole text as a number of at most `max`. The number is hexadecimal if it starts with
+// 0x, and otherwise in the given base.
 std::optional<uint64_t> parse_number(std::string_view text, uint64_t max, int base = 10);
 
 } // namespace ibr

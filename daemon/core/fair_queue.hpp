@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// A round-robin queue, so that one client's backlog does not delay the other clients.
 #pragma once
 
 #include "requests/request.hpp"
@@ -7,7 +8,7 @@
 
 namespace ibr {
 
-// Owners take turns; each owner's items leave in the order in which they came.
+// Owners take turns. Each owner's items leave in the order in which they came.
 template <typename Item>
 class FairQueue {
 public:
@@ -25,7 +26,7 @@ public:
         return pop_if([](Owner) { return true; }).value();
     }
 
-    // Passes over the owners that the predicate refuses.
+    // Pops the next item, but skips the owners for which the predicate is false.
     template <typename Predicate>
     std::optional<Item> pop_if(Predicate may_go)
     {

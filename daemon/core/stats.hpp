@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The counters and histograms that the core keeps for `resolve-cli status` and the metrics.
 #pragma once
 
 #include "acm_codec.hpp"
@@ -27,9 +28,9 @@ struct Histogram {
     }
 };
 
-// Of one port.
+// One port's traffic with the SA.
 struct SaStats {
-    std::array<uint64_t, sa::query_names.size()> sent{};
+    std::array<uint64_t, sa::query_names.size()> sent{}; // by sa::Query::index()
     uint64_t timeouts = 0;
     uint64_t busy = 0;
     uint64_t notices = 0;
@@ -39,7 +40,7 @@ struct SaStats {
 };
 
 struct Stats {
-    std::array<uint64_t, cause_count> outcomes{};
+    std::array<uint64_t, cause_count> outcomes{}; // by Cause
     uint64_t malformed_requests = 0;
     uint64_t cache_hits = 0;
     uint64_t stale_answers = 0;
@@ -48,7 +49,7 @@ struct Stats {
     uint64_t peer_messages_dropped = 0;
     Histogram latency;
 
-    // ibacm's seven counters.
+    // These are ibacm's seven counters, which ib_acme reads.
     acm::Counters total{};
     std::map<EndpointId, acm::Counters> by_endpoint;
 

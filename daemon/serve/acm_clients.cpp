@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Admits, refuses, serves and hands over the connections of ACM clients.
 #include "acm_clients.hpp"
 
 #include "listener.hpp"
@@ -14,7 +15,8 @@
 namespace ibr {
 namespace {
 
-// Half for ports, files, name lookups and the control socket, and half for refused clients.
+// Ordinary clients never get these descriptors. Half are for ports, files, name lookups and the
+// control socket, and half are for refused clients.
 constexpr size_t reserved_descriptors = 256;
 constexpr size_t max_refused_clients = 16'384;
 
@@ -25,13 +27,13 @@ void AcmClients::set_limit(size_t max_clients)
     const size_t descriptors = descriptor_limit();
     const size_t reserved = std::min(reserved_descriptors, descriptors / 2);
     limit_ = std::min(max_clients, descriptors - reserved);
-    spare_places_ = std::min(descriptors - limit_ - reserved / 2, max_refused_clients);
+    refused_limit_ = std::min(descriptors - limit_ - reserved / 2, max_refused_clients);
     if (limit_ < max_clients)
         log::info("the limit of {} open files leaves room for {} clients", descriptors, limit_);
 }
 
-// A quarter of the places is kept from any one user.
-bool AcmClients::has_place_for(User user) const
+// One user may hold at most three quarters of the connections.
+bool AcmClients::has_room_for(User user) const
 {
     const auto held = per_user_.find(user);
     return clients_.size() < limit_ &&
@@ -60,7 +62,7 @@ void AcmClients::add(Fd socket, bool by_librdmacm_name)
 {
     const int fd = socket.get();
     const User user = users_.find(fd);
-    if (!has_place_for(user)) {
+    if (!has_room_for(user)) {
         ++refused_;
         log::warning("turning a client away: {} are connected (server.max_clients)",
                      clients_.size());
@@ -90,16 +92,18 @@ void AcmClients::add(Fd socket, bool by_librdmacm_name)
     }
 }
 
-// The upper half of the spare places is for programs that found librdmacm's names just before those
-// were withdrawn. Other clients are closed by then: libibresolve takes that as a refusal too.
+// Once refused clients hold half of their descriptors, the daemon withdraws librdmacm's names. The
+// other half is for librdmacm programs that found those names just before. A tool's connection is
+// then closed instead, which libibresolve also takes as a refusal.
 void AcmClients::refuse(Fd socket, bool by_librdmacm_name)
 {
     const int fd = socket.get();
-    if (by_librdmacm_name ? refused_clients_.size() >= spare_places_ : is_crowded()) {
+    if (by_librdmacm_name ? refused_clients_.size() >= refused_limit_ : is_crowded()) {
         store_.hang_up(fd);
         return;
     }
-    // The next run must not serve it either, since it can no longer reply.
+    // The connection is stored as busy. We have shut down its sending side, so the next run could
+    // not reply on it either.
     if (refused_clients_.add(std::move(socket)) && by_librdmacm_name)
         store_.add(fd).set(true);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Owns the connections of all ACM clients, and decides which clients are admitted.
 #pragma once
 
 #include "acm_connection.hpp"
@@ -7,7 +8,8 @@
 
 namespace ibr {
 
-// All the connections of ACM clients, and who may have one.
+// A client that connects by one of librdmacm's names counts as librdmacm. Any other is a "tool":
+// ib_acme, libibresolve or the shim.
 class AcmClients {
 public:
     AcmClients(EventLoop& loop, RequestDispatcher& dispatcher, SharedTable& table,
@@ -17,31 +19,32 @@ public:
     {
     }
 
-    // Lowered to what the descriptor limit allows.
+    // The limit is lowered if the process may not open that many descriptors.
     void set_limit(size_t max_clients);
-    // By the name that the client came by. If there is no place for it, its lookups are refused.
+    // Call the one that matches the socket to which the client connected. A client that is over the
+    // limit has all its lookups refused.
     void add_tool(Fd socket);
     void add_librdmacm(Fd socket);
-    // For one that the previous run stored.
+    // Adopts a connection that the previous run left in systemd's descriptor store.
     void inherit_librdmacm(Fd socket);
-    // Serves those that have had answers since the last call.
+    // Serves the connections that have got answers since the last call.
     void flush();
     // Call at the end of each turn, so that systemd has a new client before we read from it.
     void store_newcomers() { store_.flush(); }
 
-    // Whether the descriptors for refused clients are running out.
-    [[nodiscard]] bool is_crowded() const { return refused_clients_.size() >= spare_places_ / 2; }
+    // Whether half of the descriptors for refused clients are in use.
+    [[nodiscard]] bool is_crowded() const { return refused_clients_.size() >= refused_limit_ / 2; }
 
     void begin_stop();
     [[nodiscard]] size_t waiting_requests() const { return load_.requests; }
-    // Leaves with systemd every connection that the next run can carry on.
+    // Stores with systemd every connection that the next run can continue.
     void hand_over();
 
     [[nodiscard]] size_t size() const { return clients_.size(); }
     [[nodiscard]] uint64_t refused() const { return refused_; }
 
 private:
-    using User = std::optional<uid_t>; // those that we cannot tell count as one
+    using User = std::optional<uid_t>; // all unknown users count as one
 
     struct Client {
         Fd socket;
@@ -49,7 +52,7 @@ private:
         std::unique_ptr<AcmConnection> connection;
     };
 
-    [[nodiscard]] bool has_place_for(User user) const;
+    [[nodiscard]] bool has_room_for(User user) const;
     void add(Fd socket, bool by_librdmacm_name);
     void refuse(Fd socket, bool by_librdmacm_name);
     void serve(int fd, uint32_t events);
@@ -64,7 +67,7 @@ private:
     std::map<User, size_t> per_user_;
     std::vector<int> answered_;
     size_t limit_ = 0;
-    size_t spare_places_ = 0;
+    size_t refused_limit_ = 0;
     uint64_t refused_ = 0;
 };
 

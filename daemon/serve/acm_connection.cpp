@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Reads and writes one ACM connection without blocking, and limits what it may hold.
 #include "acm_connection.hpp"
 
 #include <sys/socket.h>
@@ -11,7 +12,7 @@ namespace {
 constexpr size_t max_pending = 1'024;
 constexpr size_t bytes_per_turn = 32'768;
 
-// An idle client keeps no more than one message's worth.
+// An idle client keeps no buffer that is larger than one message.
 void release_if_empty(Bytes& buffer)
 {
     if (buffer.empty() && buffer.capacity() > sizeof(acm::Message))
@@ -79,7 +80,7 @@ AcmConnection::State AcmConnection::serve(uint32_t events)
 // Called only when input_ holds less than one request.
 void AcmConnection::read()
 {
-    std::array<uint8_t, bytes_per_turn> buffer; // recv fills what is read
+    std::array<uint8_t, bytes_per_turn> buffer; // not zeroed; we read only what has been filled
     const size_t wanted = load_.is_high() ? sizeof(acm::Message) : buffer.size() - input_.size();
     std::copy(input_.begin(), input_.end(), buffer.begin());
     const ssize_t size = recv(socket_, buffer.data() + input_.size(), wanted, MSG_DONTWAIT);
@@ -93,7 +94,8 @@ void AcmConnection::read()
     input_.assign(rest.begin(), rest.end());
 }
 
-// One process's librdmacm sends one request at a time, but a forked child inherits the socket.
+// librdmacm sends one request at a time. So an overlap shows that a forked child, which inherits
+// the socket, is using it too.
 bool AcmConnection::overlaps_librdmacm_request(ByteView message) const
 {
     return may_be_librdmacm_ && (is_waiting() || !output_.empty()) &&
@@ -149,7 +151,8 @@ void AcmConnection::write()
 void AcmConnection::update_watch()
 {
     uint32_t events = 0;
-    // Requests that are left over need a turn that no new input may ever bring.
+    // Buffered requests need another turn, even if no more input comes. Waiting for EPOLLOUT brings
+    // that turn.
     if (write_blocked_ || (has_room() && has_whole_request()))
         events = EPOLLOUT;
     else if (may_read())

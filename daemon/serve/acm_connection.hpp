@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// One ACM client's connection: splits its stream into requests, and writes the replies.
 #pragma once
 
 #include "acm_service.hpp"
@@ -6,8 +7,9 @@
 
 namespace ibr {
 
-// What all connections together hold. While that is much, each gets only what a stock client
-// needs, one request at a time, so no number of greedy clients can crowd out the rest.
+// The waiting requests and the buffered bytes of all connections together. While either is high,
+// each connection may have only one request waiting, which is all that stock librdmacm needs. That
+// way greedy clients cannot crowd out the others, however many they are.
 struct AcmLoad {
     static constexpr size_t many_requests = 16'384;
     static constexpr size_t many_bytes = 16 << 20;
@@ -18,18 +20,19 @@ struct AcmLoad {
     [[nodiscard]] bool is_high() const { return requests >= many_requests || bytes >= many_bytes; }
 };
 
-// One client's stream. A client that sends faster than it is answered, or does not read, is not
-// read from either; it is never dropped for that, since stock librdmacm would die of SIGPIPE.
+// We stop reading from a client that sends faster than it is answered, or that does not read its
+// replies. We never close its connection for that, because stock librdmacm would die of SIGPIPE.
 class AcmConnection {
 public:
     enum class State : uint8_t {
         open,
         over,
-        shared, // by processes that could take each other's replies
+        shared, // several processes use it, and could take each other's replies
     };
 
-    // wants_turn() asks for serve(): at once with epoll's events, or with none by the turn's end.
-    // The socket must outlive the connection.
+    // The connection calls wants_turn() when it needs serve(). If the argument has epoll events,
+    // call serve() with them at once. If it is 0, call serve(0) before the turn ends. The socket
+    // must outlive the connection.
     AcmConnection(EventLoop& loop, int socket, const AcmPeer& peer, AcmService& service,
                   AcmLoad& load, std::function<void(uint32_t)> wants_turn);
     AcmConnection(const AcmConnection&) = delete;
@@ -41,11 +44,11 @@ public:
     // Reads, answers and writes what it can.
     State serve(uint32_t events);
 
-    // What the client sends from now on stays in the socket, for the next run. librdmacm must not
-    // wait that long, and is served to the end.
+    // Stops reading, so that new requests stay in the socket for the next run. librdmacm must not
+    // wait that long, so it is served until the daemon exits.
     void begin_stop();
     [[nodiscard]] bool is_waiting() const { return !pending_.empty(); }
-    // Whether another process could carry on with just the socket.
+    // Whether another process could continue this connection with nothing but the socket.
     [[nodiscard]] bool is_idle() const
     {
         return !is_waiting() && input_.empty() && output_.empty();

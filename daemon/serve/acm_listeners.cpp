@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Adopts or opens the listeners that ib_acme looks for, and publishes the port file.
 #include "acm_listeners.hpp"
 
 #include <fmt/format.h>

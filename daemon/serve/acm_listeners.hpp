@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The listening sockets for ib_acme, libibresolve and the shim.
 #pragma once
 
 #include "config.hpp"
@@ -10,7 +11,8 @@
 
 namespace ibr {
 
-// The sockets that ACM clients connect to, under the names that ib_acme looks for.
+// Clients find these sockets by the names that ib_acme looks for: ibacm-unix.sock and
+// ibacm-tcp.port. librdmacm has sockets of its own, in LibrdmacmListeners.
 class AcmListeners {
 public:
     // Adopts the inherited listeners, and makes those that are missing. Throws if it cannot.
@@ -20,7 +22,8 @@ public:
     AcmListeners& operator=(const AcmListeners&) = delete;
     ~AcmListeners();
 
-    // Withdraws the names, takes in who is still waiting, and leaves the TCP socket to systemd.
+    // Removes the names, accepts the clients that are still waiting, and stores the TCP socket with
+    // systemd.
     void hand_over();
     [[nodiscard]] std::string describe() const;
 

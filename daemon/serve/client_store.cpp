@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Sends librdmacm's connections to systemd, and reads and writes their busy marks.
 #include "client_store.hpp"
 
 #include "process.hpp"

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
-// Keeps librdmacm's connections open through a crash. librdmacm never reconnects, and its program
-// dies of SIGPIPE once nobody holds our end, so systemd gets a copy of each connection.
+// Keeps librdmacm's connections open through a crash, in systemd's descriptor store.
 //
-// A request that we had read dies with us, and the next run cannot know whether its reply went out.
-// Replying again could give the client another request's path, and not replying could hang it. So
-// each connection has a busy mark, in memory that systemd keeps too, and the next run carries on
-// only with those that have none.
+// librdmacm never reconnects, and its program dies of SIGPIPE once no process holds our end of the
+// connection. So systemd gets a copy of each connection.
+//
+// A crash loses the requests that we had read, and the next run cannot know whether their replies
+// went out. A second reply could give the client the path of another request, and no reply could
+// hang it. So each connection has a busy mark, in memory that systemd keeps too. The next run
+// serves only the connections whose mark is clear.
 #pragma once
 
 #include "event_loop.hpp"
@@ -17,10 +19,10 @@
 
 namespace ibr {
 
-// Set from before a request is read until after its reply is written.
+// A connection's mark is set before a request is read, and cleared after the reply is written.
 class BusyMark {
 public:
-    BusyMark() = default; // of a connection that is not stored
+    BusyMark() = default; // does nothing, for a connection that is not stored
     BusyMark(uint64_t& word, uint64_t inode) : word_(&word), inode_(inode) {}
 
     void set(bool busy) const
@@ -42,21 +44,23 @@ public:
     ClientStore& operator=(const ClientStore&) = delete;
     ~ClientStore();
 
-    // For a socket that the previous run stored.
+    // Whether the previous run may have owed a reply on this socket, which it stored.
     [[nodiscard]] bool was_busy(int socket) const;
 
     BusyMark add(int socket);
-    // Hands systemd the sockets that it lacks: now if it has room for messages, or else later.
+    // Sends the added sockets to systemd. If systemd's queue is full, a timer tries again.
     void flush();
-    // The same at the exit, when there is no later, so this waits for room.
+    // Like flush(), but for the exit, so it waits until systemd's queue has room.
     void hand_over();
-    // Call before closing a socket: that alone would not end the connection.
+    // Call this before closing a socket. Closing alone would not end the connection, because
+    // systemd has a copy.
     void hang_up(int socket);
 
 private:
     bool knows_previous_marks_ = true;
     std::set<uint64_t> previously_busy_;
-    // The format's version, then for each descriptor the inode of its socket if busy, or 0.
+    // The first word is the format's version. Then each descriptor has one word, which is its
+    // socket's inode while it is busy, and otherwise 0.
     std::span<uint64_t> words_;
     std::vector<int> unsent_;
     Timer retry_;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Turns the kernel's netlink requests into the core's requests, and sends the replies.
 #include "kernel_service.hpp"
 
 #include "kernel_listeners.hpp"
@@ -11,7 +12,7 @@ namespace {
 
 constexpr size_t max_kernel_requests = 16'384;
 constexpr int datagrams_per_turn = 256;
-// Counting the listeners takes as long as some dozens of answers.
+// Counting the listeners takes as long as a few dozen answers, so a count is reused for this long.
 constexpr std::chrono::milliseconds listener_count_age(100);
 
 std::optional<Request> translate(const kernel::Request& asked, const Resolver& resolver)
@@ -33,7 +34,8 @@ std::optional<Request> translate(const kernel::Request& asked, const Resolver& r
 
 } // namespace
 
-// Newer kernels let anybody listen, but not reply, and would wait for each reply in vain.
+// We insist on CAP_NET_ADMIN. Newer kernels let a process listen without it, but not reply, and the
+// kernel would then wait in vain for each reply.
 KernelService::KernelService(EventLoop& loop, RequestDispatcher& dispatcher,
                              std::function<void()> catch_up)
     : dispatcher_(dispatcher), catch_up_(std::move(catch_up)),
@@ -61,14 +63,15 @@ void KernelService::read_requests()
     if (requests.empty())
         return;
 
-    // IPoIB asks once after a port event, and keeps the answer. Reading the news after the requests
-    // catches every event that was raised before any of them.
+    // IPoIB asks once after a port event, and keeps the answer, so that answer must not predate the
+    // event. Reading the events after the requests catches every event that was raised before any
+    // of these requests.
     catch_up_();
     for (const kernel::Request& request : requests)
         handle(request);
 }
 
-// False if there is nobody to leave a request to.
+// Counts a request as left to another resolver. Returns false if no other resolver listens.
 bool KernelService::leave_to_others()
 {
     if (const Time now = dispatcher_.resolver().now(); now >= listeners_known_until_) {
@@ -99,8 +102,8 @@ void KernelService::handle(const kernel::Request& asked)
     if ((request->gid_only || request->hint.is_routed()) && leave_to_others())
         return;
 
-    // IPoIB always names a traffic class, mostly 0. That shares the entry which names none, as
-    // long as the SA chose 0 there too.
+    // IPoIB always names a traffic class, and mostly it is 0. Such a request shares the cache entry
+    // of a query that names no class. That entry is right for it only if the SA chose class 0.
     const auto* path = std::get_if<kernel::ResolvePath>(&asked.body);
     const bool needs_class_0 = path && path->has_traffic_class && path->query.traffic_class == 0;
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Answers the kernel's own path and address lookups, which come over RDMA netlink.
 #pragma once
 
 #include "event_loop.hpp"
@@ -8,19 +9,19 @@
 
 namespace ibr {
 
-// Answers the kernel's own lookups, for as long as it exists.
+// The daemon listens to the kernel for as long as this object exists.
 //
 // The kernel sends each lookup to every listener and takes the first reply, even a refusal. So
-// beside another resolver, such as NVIDIA's ibarr, we send nothing but paths inside the subnet.
-// Alone, we always reply, or the kernel would wait for two seconds.
+// while another resolver listens, such as NVIDIA's ibarr, we reply only with paths inside the
+// subnet. When we are the only listener, we always reply, or the kernel would wait for two seconds.
 class KernelService {
 public:
-    // catch_up() gives the core every port event and notice that has been raised so far.
-    // Throws std::system_error, above all without CAP_NET_ADMIN.
+    // catch_up() must give the core every port event and notice that has been raised so far. Throws
+    // std::system_error, most often because the process lacks CAP_NET_ADMIN.
     KernelService(EventLoop& loop, RequestDispatcher& dispatcher, std::function<void()> catch_up);
     KernelService(const KernelService&) = delete;
     KernelService& operator=(const KernelService&) = delete;
-    // Refuses what is left, so that the kernel need not wait.
+    // Refuses the unanswered requests, so that the kernel need not wait.
     ~KernelService();
 
     [[nodiscard]] uint64_t answered() const { return answered_; }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Adopts or opens librdmacm's listeners, and publishes and withdraws their names.
 #include "librdmacm_listeners.hpp"
 
 #include "log.hpp"
@@ -12,8 +13,9 @@
 namespace ibr {
 namespace {
 
-// Not a port of the kernel's choice. A container that sees our port file connects to that port on
-// its own loopback, and would hang for ever on any listener that was given the same number there.
+// The port is server.port + 1, and the kernel chooses it only if server.port is 0. A container that
+// sees our port file connects to that port on its own loopback. If the kernel had given the same
+// number to another listener there, the program would hang for ever.
 int tcp_port_for(const config::Server& settings)
 {
     return settings.port == 0 ? 0 : settings.port + 1;
@@ -29,7 +31,7 @@ bool is_still_wanted(int listener, const config::Server& settings)
     return unix_name(listener) == path && access(path.c_str(), F_OK) == 0;
 }
 
-// librdmacm does as well with the Unix socket, so a failure is only a warning.
+// The Unix socket serves librdmacm just as well, so a failure is only a warning.
 Fd listen_on_loopback(int port)
 {
     try {
@@ -75,7 +77,7 @@ LibrdmacmListeners::LibrdmacmListeners(EventLoop& loop, const config::Server& se
                                        const std::function<void(Fd)>& accepted)
     : folder_(settings.runtime_dir)
 {
-    // What a crash, ibacm or an older socket unit has left would lead librdmacm astray.
+    // A crash, ibacm or an older socket unit may have left names that lead to the wrong socket.
     withdraw();
     if (!settings.librdmacm)
         return;
@@ -93,7 +95,7 @@ LibrdmacmListeners::LibrdmacmListeners(EventLoop& loop, const config::Server& se
         tcp_port_ = tcp_name(tcp_socket.get()).value().port;
         listeners_.emplace_back(loop, std::move(tcp_socket), accepted);
     }
-    // From the start, so that a backlog survives a crash.
+    // The listeners are stored now and not at the exit, so that their backlog survives a crash.
     for (const Listener& listener : listeners_)
         ServiceManager::store(ServiceManager::Stored::librdmacm_listener, listener.fd());
     publish();

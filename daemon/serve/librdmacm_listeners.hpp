@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The listening sockets for stock librdmacm, which finds them by ibacm.sock and ibacm.port.
 #pragma once
 
 #include "config.hpp"
@@ -9,21 +10,22 @@
 
 namespace ibr {
 
-// The socket units of ibacm and of release 0.1.0 link ibacm.sock to ib_acme's socket. Under one of
-// those, this removes the link, and takes in whoever is waiting there as librdmacm.
+// The socket units of ibacm and of release 0.1.0 link ibacm.sock to ib_acme's socket. If such a
+// unit started us, this removes the link. It then accepts the clients that wait on that socket, and
+// treats them as librdmacm.
 void accept_librdmacm_backlog(EventLoop& loop, const config::Server& settings,
                               const std::vector<Fd>& activated,
                               const std::function<void(Fd)>& accepted);
 
-// Leaves only those of the previous run's listeners that the settings still call for. Call it
-// before anything listens: after a change of server.port, one of the others may have ib_acme's new
-// port.
+// Shuts down the previous run's listeners that the settings no longer call for. Call it before
+// opening any listener, because after a change of server.port an old listener may hold ib_acme's
+// new port.
 void retire_unwanted_librdmacm_listeners(EventLoop& loop, const config::Server& settings,
                                          std::vector<Fd>& inherited,
                                          const std::function<void(Fd)>& accepted);
 
-// The sockets behind the two names that librdmacm looks for. They are not ib_acme's, because its
-// requests look just like librdmacm's, and must be answered by other rules.
+// librdmacm does not share ib_acme's sockets. Its requests look just like ib_acme's but are
+// answered by other rules, and only the socket tells them apart.
 class LibrdmacmListeners {
 public:
     // Adopts the inherited listeners, and makes those that are missing. Throws if it cannot.
@@ -35,7 +37,7 @@ public:
 
     // A program that starts while the names are withdrawn finds no daemon, and asks the kernel.
     void set_published(bool published);
-    // Withdraws the names, and takes in who is still waiting.
+    // Removes the names, and accepts the clients that are still waiting.
     void hand_over();
 
 private:

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Half closes refused connections, and discards their input.
 #include "refused_clients.hpp"
 
 #include "log.hpp"

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+// Holds the connections that we will not serve, because closing them would kill their programs with
+// SIGPIPE.
 #pragma once
 
 #include "client_store.hpp"
@@ -8,14 +10,14 @@
 
 namespace ibr {
 
-// Connections that we will not serve, but cannot close without killing their programs by SIGPIPE.
-// We shut down only our own direction, and discard what comes. Each of librdmacm's lookups then
-// meets the end of the stream at once, and goes on to the kernel.
+// We shut down only our sending side, and discard what the client sends. Each of librdmacm's
+// lookups then reads the end of the stream at once, and librdmacm asks the kernel instead.
 class RefusedClients {
 public:
     RefusedClients(EventLoop& loop, ClientStore& store) : loop_(loop), store_(store) {}
 
-    // Keeps the socket until the client closes it. False if it cannot.
+    // Keeps the socket until the client closes it. Returns false if the socket cannot be watched,
+    // and has been closed.
     bool add(Fd socket);
     [[nodiscard]] size_t size() const { return clients_.size(); }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Reads an adapter's ports, opens their channels, and passes on what arrives.
 #include "adapter.hpp"
 
 #include <utility>
@@ -10,7 +11,8 @@ constexpr std::chrono::seconds poll_interval(2);
 constexpr std::chrono::seconds repair_delay(1);
 constexpr std::chrono::seconds hotplug_grace(15);
 
-// Permissions change without any event, so what has failed is tried again, ever more rarely.
+// Permissions change without any event, so a failure is retried. The pause doubles from 1 s to
+// about 17 minutes.
 constexpr std::chrono::seconds first_retry(1);
 constexpr unsigned most_retry_doublings = 10;
 
@@ -77,22 +79,23 @@ void Adapter::catch_up()
             return;
 }
 
-void Adapter::log_once(LogLevel level, const std::string& daemon, const std::string& text)
+void Adapter::log_once(LogLevel level, const std::string& subject, const std::string& text)
 {
     if (level == LogLevel::warning && grace_.is_set())
-        log::write(LogLevel::debug, daemon, text);
-    else if (logged_.insert(daemon + text).second)
-        log::write(level, daemon, text);
+        log::write(LogLevel::debug, subject, text);
+    else if (logged_.insert(subject + text).second)
+        log::write(level, subject, text);
 }
 
-void Adapter::fail(const std::string& daemon, const std::string& text)
+void Adapter::fail(const std::string& subject, const std::string& text)
 {
-    log_once(LogLevel::warning, daemon, text);
+    log_once(LogLevel::warning, subject, text);
     if (!std::exchange(has_failure_, true))
         retry_.set_after(first_retry * (1 << std::min(retries_++, most_retry_doublings)));
 }
 
-// One reading at a time. What asks for another meanwhile may have come after the ports were read.
+// Only one reading runs at a time. A call during a reading may be about a change that the reading
+// has missed, so the result is then dropped and the ports are read again.
 void Adapter::start_reading()
 {
     if (reading_is_current_) {
@@ -117,7 +120,7 @@ void Adapter::finish_reading(node::AdapterReading reading)
     if (!*std::exchange(reading_is_current_, nullptr))
         start_reading();
     else if (!reading.is_readable && !ports_.empty())
-        std::function{lost_}(); // as a rule, it has been removed or renamed
+        std::function{lost_}(); // the adapter has probably been removed or renamed
     else
         apply(std::move(reading));
 }
@@ -242,13 +245,15 @@ bool Adapter::on_mads(PortId id, std::vector<SaChannel::Received> batch)
 {
     const OpenPort& port = ports_.at(id);
 
-    // Any port can send us a Report, or guess a query's transaction ID.
+    // Only MADs from the SM's LID count, because any port can send us a Report or guess a query's
+    // transaction ID.
     std::erase_if(batch, [&](const SaChannel::Received& received) {
         return received.sender != port.info.sm_lid &&
                !std::holds_alternative<SaChannel::Lost>(received.what);
     });
 
-    // Notices first, and together: each call scans the cache, and a reply may predate them.
+    // Notices go to the core first, because a reply in the same batch may predate them. They go in
+    // one call, so that the core invalidates once for the batch.
     std::set<Guid> changed;
     for (const SaChannel::Received& received : batch) {
         if (std::holds_alternative<SaChannel::Lost>(received.what)) {

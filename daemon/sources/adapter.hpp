@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// One adapter: tells the core about its ports, and carries their MADs and multicast datagrams.
 #pragma once
 
 #include "background.hpp"
@@ -11,8 +12,9 @@
 
 namespace ibr {
 
-// One adapter: keeps the core informed of its ports, and carries their traffic. It reads the ports
-// off the loop, and only after an event of its own or to retry what has failed.
+// Reading the ports is slow, so it happens on another thread, except at the daemon's start. The
+// ports are read again after an event of this adapter, after a reload, and to retry what has
+// failed. An adapter without verbs has no events, so it is read every 2 s.
 class Adapter {
 public:
     // What all adapters share.
@@ -30,10 +32,10 @@ public:
     Adapter& operator=(const Adapter&) = delete;
     ~Adapter();
 
-    // For an adapter that is there when the daemon starts. It blocks.
+    // Opens an adapter that is present when the daemon starts. This blocks.
     void open_now();
-    // For one that appears later, which is in sysfs for seconds without its device nodes. Warnings
-    // are held back for that long.
+    // Opens an adapter that appears later. Such an adapter is in sysfs for some seconds before its
+    // device nodes exist, so its warnings are held back for 15 s.
     void open_later();
     // Applies changed settings to the open ports, and reads the adapter again.
     void reconfigure();
@@ -45,7 +47,7 @@ public:
     [[nodiscard]] const node::Device& device() const { return device_; }
     [[nodiscard]] const std::vector<SkippedPort>& skipped() const { return skipped_; }
 
-    // Each ignores what is for another adapter.
+    // Each of these ignores the ports of other adapters.
     void send(const SaSend& query);
     void send(const PeerSend& datagram);
     void update_memberships();
@@ -65,12 +67,12 @@ private:
     void open_port(const PortInfo& info);
     void close_ports(const std::function<bool(const PortInfo&)>& is_unwanted);
     void announce(PortId id, OpenPort& port);
-    // Both return false after calling lost().
+    // Both return false if they have called lost(), which may have destroyed this object.
     bool on_events(const VerbsDevice::Events& events);
     bool on_mads(PortId id, std::vector<SaChannel::Received> batch);
     void join(const Membership& membership, const PortInfo& port);
-    void fail(const std::string& daemon, const std::string& text);
-    void log_once(LogLevel level, const std::string& daemon, const std::string& text);
+    void fail(const std::string& subject, const std::string& text);
+    void log_once(LogLevel level, const std::string& subject, const std::string& text);
 
     Host& host_;
     node::Device device_;
@@ -83,7 +85,9 @@ private:
     std::set<EndpointId> broken_peers_;
     std::set<std::string> logged_;
 
-    // Set while a reading is under way, whose result is dropped if the adapter has gone by then.
+    // This is non-null while the ports are being read, and becomes false if they must be read
+    // again. The reading holds a weak pointer to it, so its result is dropped if the adapter has
+    // gone.
     std::shared_ptr<bool> reading_is_current_;
     bool has_failure_ = false;
     unsigned retries_ = 0;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Lists the node's adapters, and opens and closes them as the list changes.
 #include "adapters.hpp"
 
 #include "text.hpp"
@@ -11,10 +12,11 @@
 namespace ibr {
 namespace {
 
-// A new adapter sends several uevents, as its umad and uverbs devices appear.
+// A new adapter sends several uevents as its umad and uverbs devices appear, so we wait this long
+// before listing the adapters.
 constexpr std::chrono::milliseconds settle_time(200);
 
-// Containers get no uevents.
+// Containers get no uevents, so the adapters are also listed at this interval.
 constexpr std::chrono::seconds rescan_interval(30);
 
 constexpr uint32_t kernel_uevent_group = 1;
@@ -84,7 +86,7 @@ std::optional<SkippedPort::Reason> Adapters::reason_to_skip(const node::Device& 
     return std::nullopt;
 }
 
-// Leaves alone the adapters that are still there.
+// Closes the adapters that have gone and opens the new ones. It leaves the others alone.
 void Adapters::follow(const std::vector<node::Device>& present, void (Adapter::*open)())
 {
     devices_ = present;
@@ -128,7 +130,7 @@ std::vector<SkippedPort> Adapters::skipped() const
 
 void Adapters::catch_up()
 {
-    // One that finds itself lost is erased.
+    // The iterator advances first, because an adapter that finds its device gone is erased.
     for (auto adapter = adapters_.begin(); adapter != adapters_.end();)
         adapter++->second.catch_up();
 }

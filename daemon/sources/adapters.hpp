@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Keeps an Adapter for each of the node's adapters, as they come, go and are renamed.
 #pragma once
 
 #include "adapter.hpp"
@@ -6,17 +7,17 @@
 
 namespace ibr {
 
-// Follows the adapters that come, go and are renamed.
+// The list of adapters is read again after an InfiniBand uevent, and every 30 s.
 class Adapters {
 public:
-    // Opens the adapters that are there, and blocks for that.
+    // Opens the adapters that are present. This blocks.
     Adapters(EventLoop& loop, Background& background, Resolver& resolver, PortPatterns excluded);
 
-    // After a reload.
+    // Applies the settings after a reload.
     void reconfigure(PortPatterns excluded);
     // Tells the core of every port event and notice that has been raised so far.
     void catch_up();
-    // Sends what the outbox has for the fabric.
+    // Sends the outbox's SA queries and multicast datagrams, and follows its changes of membership.
     void deliver(const Outbox& out);
 
     [[nodiscard]] std::vector<SkippedPort> skipped() const;

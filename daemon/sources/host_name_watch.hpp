@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Calls a handler when the node's host name changes.
 #pragma once
 
 #include "event_loop.hpp"
@@ -9,7 +10,8 @@
 
 namespace ibr {
 
-// A diskless node is often named by DHCP after we have started. Without /proc, it takes a reload.
+// A diskless node often gets its name from DHCP after the daemon has started. Without /proc, the
+// daemon learns a new name only at a reload.
 class HostNameWatch {
 public:
     HostNameWatch(EventLoop& loop, std::function<void()> changed)
@@ -22,7 +24,8 @@ public:
                            [changed = std::move(changed)](uint32_t) { changed(); });
             // The file is always readable, and signals a change with EPOLLERR and EPOLLPRI, once.
             watch_->want(EPOLLPRI);
-        } catch (const std::system_error&) { // a container's stand-in for it cannot be polled
+        } catch (const std::system_error&) {
+            // A container may have a substitute for the file, which cannot be polled.
             watch_.reset();
         }
     }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Sets up the UD queue pair for a multicast group, and handles its completions.
 #include "peer_channel.hpp"
 
 namespace ibr {
@@ -7,14 +8,14 @@ namespace {
 constexpr uint32_t multicast_queue_pair = 0xffffff;
 
 template <typename Object>
-Object* made(Object* object, const char* call)
+Object* non_null(Object* object, const char* call)
 {
     if (!object)
         throw_errno(call);
     return object;
 }
 
-void succeed(int error, const char* call)
+void check_status(int error, const char* call)
 {
     if (error != 0)
         throw_errno(call, error);
@@ -41,17 +42,17 @@ uint16_t pkey_index(const PortInfo& port, Pkey partition)
 PeerChannel::PeerChannel(EventLoop& loop, ibv_context* device, const PortInfo& port,
                          const Path& group, Handlers handlers)
     : port_number_(port.number), group_(group), handlers_(std::move(handlers)),
-      buffers_(receive_depth + send_depth), pd_(made(ibv_alloc_pd(device), "ibv_alloc_pd")),
-      mr_(made(ibv_reg_mr(pd_.get(), buffers_.data(), buffers_.size() * sizeof(Buffer),
-                          unsigned{IBV_ACCESS_LOCAL_WRITE}),
-               "ibv_reg_mr")),
-      channel_(made(ibv_create_comp_channel(device), "ibv_create_comp_channel")),
-      cq_(made(ibv_create_cq(device, receive_depth + send_depth, nullptr, channel_.get(), 0),
-               "ibv_create_cq")),
+      buffers_(receive_depth + send_depth), pd_(non_null(ibv_alloc_pd(device), "ibv_alloc_pd")),
+      mr_(non_null(ibv_reg_mr(pd_.get(), buffers_.data(), buffers_.size() * sizeof(Buffer),
+                              unsigned{IBV_ACCESS_LOCAL_WRITE}),
+                   "ibv_reg_mr")),
+      channel_(non_null(ibv_create_comp_channel(device), "ibv_create_comp_channel")),
+      cq_(non_null(ibv_create_cq(device, receive_depth + send_depth, nullptr, channel_.get(), 0),
+                   "ibv_create_cq")),
       watch_(loop, channel_->fd, [this](uint32_t) { on_completions(); })
 {
     set_nonblocking(channel_->fd);
-    succeed(ibv_req_notify_cq(cq_.get(), 0), "ibv_req_notify_cq");
+    check_status(ibv_req_notify_cq(cq_.get(), 0), "ibv_req_notify_cq");
     create_queue_pair(pkey_index(port, group.pkey));
     for (uint64_t slot = 0; slot < buffers_.size(); ++slot) {
         if (slot < receive_depth)
@@ -60,7 +61,7 @@ PeerChannel::PeerChannel(EventLoop& loop, ibv_context* device, const PortInfo& p
             free_send_slots_.push_back(slot);
     }
     const ibv_gid mgid = verbs_gid(group_.dgid);
-    succeed(ibv_attach_mcast(qp_.get(), &mgid, raw(group_.dlid)), "ibv_attach_mcast");
+    check_status(ibv_attach_mcast(qp_.get(), &mgid, raw(group_.dlid)), "ibv_attach_mcast");
 }
 
 PeerChannel::~PeerChannel()
@@ -81,12 +82,12 @@ void PeerChannel::create_queue_pair(uint16_t pkey_index)
         .qp_type = IBV_QPT_UD,
         .sq_sig_all = 1,
     };
-    qp_.reset(made(ibv_create_qp(pd_.get(), &init), "ibv_create_qp"));
+    qp_.reset(non_null(ibv_create_qp(pd_.get(), &init), "ibv_create_qp"));
 
     ibv_qp_attr state{.qkey = peer::qkey, .pkey_index = pkey_index, .port_num = port_number_};
     const auto move_to = [&](ibv_qp_state next, int mask, const char* what) {
         state.qp_state = next;
-        succeed(ibv_modify_qp(qp_.get(), &state, IBV_QP_STATE | mask), what);
+        check_status(ibv_modify_qp(qp_.get(), &state, IBV_QP_STATE | mask), what);
     };
     move_to(IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,
             "setting the protocol's Q_Key, which needs CAP_NET_RAW");
@@ -112,7 +113,8 @@ void PeerChannel::send(const std::optional<PeerSender>& to, const Payload& paylo
 {
     if (free_send_slots_.empty())
         return;
-    // An answer takes the group's parameters too, and a GRH, since that tells the peer our GID.
+    // An answer to one peer also uses the group's parameters. It has a GRH, because the peer learns
+    // our GID from that.
     ibv_ah_attr route{
         .grh = {.dgid = verbs_gid(to ? to->gid : group_.dgid),
                 .flow_label = group_.flow_label,
@@ -154,8 +156,8 @@ void PeerChannel::on_completions()
         return;
     }
 
-    // Armed first, so what completes after this pass raises a new event: a flood of datagrams
-    // cannot keep us here.
+    // The queue is armed before it is polled, so a completion that this pass misses raises a new
+    // event. That lets us limit the pass, so that a flood of datagrams cannot hold the loop.
     ibv_req_notify_cq(cq_.get(), 0);
     std::array<ibv_wc, 32> batch{};
     for (size_t taken = 0; taken < buffers_.size(); taken += batch.size()) {
@@ -171,7 +173,7 @@ void PeerChannel::on_completions()
 
 void PeerChannel::complete(const ibv_wc& completion)
 {
-    // Any error halts the queue pair; a peer causes one by sending more than a buffer holds.
+    // Any error halts the queue pair. A peer can cause one by sending more than a buffer holds.
     if (completion.status != IBV_WC_SUCCESS) {
         handlers_.broken();
         return;

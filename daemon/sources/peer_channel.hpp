@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Sends and receives the datagrams of ibacm's multicast protocol.
 #pragma once
 
 #include "local_node.hpp"
@@ -25,7 +26,8 @@ public:
     PeerChannel& operator=(const PeerChannel&) = delete;
     ~PeerChannel();
 
-    // To one peer, or to the group. The protocol repeats itself, so a full queue just drops it.
+    // Sends to one peer, or to the group if `to` is empty. If the send queue is full, the datagram
+    // is dropped, because the protocol repeats its questions.
     void send(const std::optional<PeerSender>& to, const Payload& payload);
     [[nodiscard]] const Path& group() const { return group_; }
 
@@ -47,11 +49,12 @@ private:
     uint8_t port_number_;
     Path group_;
     Handlers handlers_;
-    std::vector<Buffer>
-        buffers_; // for receiving, then for sending; a work request's ID is its slot
+    // The receive buffers come first, and then the send buffers. A work request's ID is the index
+    // of its buffer.
+    std::vector<Buffer> buffers_;
     std::vector<uint64_t> free_send_slots_;
 
-    // In this order, so that each is destroyed before what it refers to.
+    // Keep this order, so that each object is destroyed before those that it refers to.
     Owned<ibv_pd, ibv_dealloc_pd> pd_;
     Owned<ibv_mr, ibv_dereg_mr> mr_;
     Owned<ibv_comp_channel, ibv_destroy_comp_channel> channel_;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The thread that receives one port's MADs.
 #include "sa_channel.hpp"
 
 #include <pthread.h>
@@ -6,7 +7,8 @@
 namespace ibr {
 namespace {
 
-// The SA repeats a Report that is not acknowledged, so dropping one loses nothing at once.
+// Reports beyond this number are dropped. The SA repeats a Report that is not acknowledged, so a
+// dropped one gets another chance.
 constexpr size_t max_waiting_reports = 4'096;
 
 } // namespace
@@ -23,7 +25,7 @@ SaChannel::~SaChannel()
     reader_.join();
 }
 
-// False once the device has gone.
+// Returns false once the device has gone.
 bool SaChannel::post_next_mad()
 {
     Received received = port_.receive();
@@ -40,7 +42,7 @@ void SaChannel::read_mads()
 {
     for (bool usable = true; usable;) {
         pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
-        // A failed wait is a device that has gone, which receiving then reports.
+        // The wait fails if the device has gone, and post_next_mad() then reports that.
         static_cast<void>(port_.wait(-1));
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Brings the MADs that one port receives from the SA to the event loop.
 #pragma once
 
 #include "inbox.hpp"
@@ -8,8 +9,8 @@
 
 namespace ibr {
 
-// Brings one port's MADs from the SA to the loop. A thread receives them, because libibumad
-// promises no more of its descriptor than that umad_poll() works on it.
+// A thread receives the MADs. The loop cannot watch libibumad's descriptor, because libibumad
+// promises only that umad_poll() works on it.
 class SaChannel {
 public:
     using Lost = node::SaPort::Lost;
@@ -22,10 +23,10 @@ public:
     SaChannel& operator=(const SaChannel&) = delete;
     ~SaChannel();
 
-    // Every MAD that has arrived, even if the thread has not run since.
+    // Takes every MAD that has arrived, including those that the thread has not yet received.
     std::vector<Received> take_arrivals();
 
-    // For sending, which never blocks.
+    // Use this to send, which never blocks.
     node::SaPort& port() { return port_; }
 
 private:

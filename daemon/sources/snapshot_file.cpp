@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Writes the snapshot file, and decides whether the next run may use it.
 #include "snapshot_file.hpp"
 
 #include "files.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 constexpr size_t max_size = size_t{1} << 30;
 
-// Returns what stood in the way, if anything did.
+// Returns the reason why the snapshot cannot be used, or an empty string if no warning is needed.
 std::string restore(Resolver& resolver, ByteView file, Duration stopped_for)
 {
     const auto decoded = decode_snapshot(file);
@@ -22,8 +23,8 @@ std::string restore(Resolver& resolver, ByteView file, Duration stopped_for)
     if (snapshot.boot_id.empty() || snapshot.boot_id != boot_id())
         return "it is from another boot or machine";
 
-    // The age is negative if the clock has been set back, and the stop may then have had any
-    // length.
+    // The age is negative if the clock has been set back. The daemon may then have been stopped for
+    // any length of time.
     if (stopped_for > Port::longest_unobserved_time || stopped_for < Duration{}) {
         log::info(
             "the previous run stopped more than {} s ago, so its paths will be asked for again",

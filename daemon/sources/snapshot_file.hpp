@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Keeps the cache across a restart. Neither call throws: the cache can always be fetched again.
+// Keeps the cache across a restart, in a file. Neither function throws, because a lost cache can
+// always be fetched again.
 #pragma once
 
 #include "resolver.hpp"
@@ -8,7 +9,8 @@ namespace ibr {
 
 void save_snapshot(const Resolver& resolver, const std::string& path);
 
-// Also removes the file, or a later crash would bring back what has been voided since.
+// This also removes the file. Otherwise a start after a later crash would restore paths that have
+// been invalidated since.
 void restore_snapshot(Resolver& resolver, const std::string& path);
 
 } // namespace ibr

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Calls getaddrinfo for the core.
 #include "system_resolver.hpp"
 
 #include <netdb.h>
@@ -6,6 +7,7 @@
 namespace ibr {
 namespace {
 
+// An empty list means that the name has no address. No list means that the lookup failed.
 using Result = std::optional<std::vector<Address>>;
 
 Result addresses_of(const Address& name)

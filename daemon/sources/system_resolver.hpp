@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Looks up host names with the system resolver.
 #pragma once
 
 #include "background.hpp"
@@ -6,7 +7,7 @@
 
 namespace ibr {
 
-// Asks getaddrinfo off the loop, and tells the core what it says.
+// Calls getaddrinfo on another thread, and gives the result to the core.
 void look_up_name(Background& background, Resolver& resolver, const Address& name);
 
 } // namespace ibr

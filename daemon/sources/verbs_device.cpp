@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Reads an adapter's asynchronous events, and keeps those that can change a path.
 #include "verbs_device.hpp"
 
 #include <fcntl.h>

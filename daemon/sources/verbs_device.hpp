@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Brings an adapter's asynchronous verbs events to the event loop.
 #pragma once
 
 #include "event_loop.hpp"
@@ -8,18 +9,19 @@
 
 namespace ibr {
 
-// Brings an adapter's asynchronous events to the loop.
+// The handler runs before the ordinary handlers of a turn, so that a port event takes effect before
+// any request is answered.
 class VerbsDevice {
 public:
     struct Events {
-        std::set<uint8_t> ports; // whose paths may have changed
+        std::set<uint8_t> ports; // the ports whose paths may have changed
         bool device_lost = false;
     };
 
     // Throws std::system_error. The handler may destroy the device.
     VerbsDevice(EventLoop& loop, node::Verbs context, std::function<void(const Events&)> handler);
 
-    // What the handler would have got next.
+    // Takes the waiting events now. The handler will not get them.
     Events take_events();
     [[nodiscard]] const node::Verbs& context() const { return context_; }
 

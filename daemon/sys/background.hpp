@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Runs blocking work on other threads, and delivers its results on the event loop.
 #pragma once
 
 #include "inbox.hpp"
@@ -7,8 +8,8 @@
 
 namespace ibr {
 
-// Runs blocking work off the loop, on a thread for each job; callers bound their number. Nobody
-// waits for these threads, so a dead name server or file server cannot hold up an exit.
+// Each job gets a thread of its own, so callers must limit the number of jobs. Nobody joins these
+// threads, so a dead name server or file server cannot hold up an exit.
 class Background {
 public:
     explicit Background(EventLoop& loop)
@@ -19,8 +20,8 @@ public:
     {
     }
 
-    // work() must touch nothing but what it captured by value, and must not throw. Its result
-    // goes to done() on the loop, which gets a default value if no thread can be had.
+    // work() must use only what it captured by value, and must not throw. done() is called on the
+    // loop with its result. If no thread can be started, done() gets a default-constructed result.
     template <typename Work, typename Done>
     void run(Work work, Done done)
     {

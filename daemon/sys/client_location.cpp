@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Locates a client by its TCP address, or by the namespace of its Unix socket.
 #include "client_location.hpp"
 
 #include "listener.hpp"
@@ -11,10 +12,10 @@
 namespace ibr {
 namespace {
 
-// A number for a socket's network namespace, or 0 if the kernel will not tell.
+// Returns a number that identifies the socket's network namespace, or 0 if the kernel gives none.
 uint64_t namespace_of(int socket)
 {
-    constexpr int so_netns_cookie = 71; // newer than some headers
+    constexpr int so_netns_cookie = 71; // older kernel headers lack SO_NETNS_COOKIE
     uint64_t cookie = 0;
     if (socklen_t size = sizeof(cookie);
         getsockopt(socket, SOL_SOCKET, so_netns_cookie, &cookie, &size) == 0)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Finds a client's user by SO_PEERCRED, or for TCP by the kernel's socket diagnostics.
 #include "client_users.hpp"
 
 #include "listener.hpp"
@@ -11,7 +12,8 @@
 namespace ibr {
 namespace {
 
-// Lists the TCP sockets that are in no state at all.
+// Asks for the TCP sockets in an empty set of states. That lists nothing, and succeeds only if the
+// kernel has tcp_diag.
 bool has_tcp_diag(NetlinkSocket& diagnostics)
 {
     const inet_diag_req_v2 request{.sdiag_family = AF_INET, .sdiag_protocol = IPPROTO_TCP};
@@ -27,8 +29,8 @@ bool has_tcp_diag(NetlinkSocket& diagnostics)
 
 } // namespace
 
-// The kernel runs modprobe for any question that finds tcp_diag missing. No client must wait for
-// it.
+// If tcp_diag is missing, the kernel runs modprobe for every request that needs it. We test for it
+// once here, so that no client waits for modprobe.
 ClientUsers::ClientUsers()
 {
     try {

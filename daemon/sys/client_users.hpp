@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Tells which user is at the other end of a connection.
 #pragma once
 
 #include "netlink_socket.hpp"
@@ -9,13 +10,14 @@
 
 namespace ibr {
 
-// Tells which user is at the other end of a connection: good enough for sharing places out, but
-// not for granting rights, since a TCP socket keeps the user that made it.
+// The answer is good enough to limit each user's connections. Do not grant rights by it, because a
+// TCP socket keeps the user that created it, whoever holds it now.
 class ClientUsers {
 public:
     ClientUsers();
 
-    // Nothing for a client on another machine, or if the kernel lacks tcp_diag.
+    // Returns nothing for a client on another machine, and for any TCP client if the kernel lacks
+    // tcp_diag.
     std::optional<uid_t> find(int socket);
 
 private:

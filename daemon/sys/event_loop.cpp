@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The event loop, on epoll and a timerfd.
 #include "event_loop.hpp"
 
 #include <sys/timerfd.h>
@@ -13,13 +14,13 @@ EventLoop::EventLoop()
     : epoll_(check(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")),
       timerfd_(check(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "timerfd_create"))
 {
-    // Edge-triggered, so that it needs no reading.
+    // The timerfd is edge-triggered, so that we never have to read it.
     epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = nullptr}};
     check(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, timerfd_.get(), &event), "epoll_ctl");
 }
 
-// A timer that moves later leaves the timerfd alone: one idle wake-up is cheaper than a system
-// call for every request.
+// The timerfd is left alone when the first timer moves to a later time. One needless wake-up is
+// cheaper than a system call for every request.
 void EventLoop::arm()
 {
     if (timers_.empty() || timers_.begin()->first >= armed_for_)
@@ -34,7 +35,7 @@ void EventLoop::arm()
 void EventLoop::turn(const std::function<void()>& woke)
 {
     arm();
-    std::array<epoll_event, 256> events; // epoll_wait fills what is read
+    std::array<epoll_event, 256> events; // not zeroed; we read only what epoll_wait fills
     const int count = epoll_wait(epoll_.get(), events.data(), events.size(), -1);
     if (count < 0 && errno != EINTR)
         throw_errno("epoll_wait");
@@ -60,7 +61,7 @@ void EventLoop::fire_timers()
     while (!timers_.empty() && timers_.begin()->first <= now_) {
         Timer& timer = *timers_.begin()->second;
         timer.stop();
-        const auto handler = timer.handler_; // it may destroy its timer
+        const auto handler = timer.handler_; // a copy, because the handler may destroy its timer
         handler();
     }
 }

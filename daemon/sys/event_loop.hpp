@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The daemon's event loop, with watches on descriptors and with timers.
 #pragma once
 
 #include "fd.hpp"
@@ -23,7 +24,7 @@ public:
 
     EventLoop();
 
-    // Waits, calls woke(), and then calls the handlers of everything that is ready.
+    // Runs one turn: waits, calls woke(), and then calls the handlers of everything that is ready.
     void turn(const std::function<void()>& woke);
     // When the present turn began.
     [[nodiscard]] Time now() const { return now_; }
@@ -46,7 +47,8 @@ private:
     Time now_ = std::chrono::steady_clock::now();
     Time armed_for_ = Time::max();
     std::multimap<Time, Timer*> timers_;
-    // A handler may end its own watch, or one whose event is later in the same batch.
+    // The handlers of destroyed watches live until the turn ends. A handler may destroy its own
+    // watch, or a watch whose event comes later in the same turn.
     std::vector<std::unique_ptr<Handler>> ended_;
 };
 
@@ -58,9 +60,10 @@ public:
     Watch& operator=(const Watch&) = delete;
     ~Watch();
 
-    // EPOLLIN at first.
+    // Sets the events to wait for. A new watch waits for EPOLLIN.
     void want(uint32_t events);
-    // For news, which must take effect before any request of the same turn is answered.
+    // Runs this handler before the ordinary ones of a turn. Use it for events that must take effect
+    // before any request is answered.
     void go_first() { handler_->goes_first = true; }
 
 private:
@@ -81,7 +84,7 @@ public:
     Timer& operator=(const Timer&) = delete;
     ~Timer() { stop(); }
 
-    // Time::max() stops it.
+    // Setting Time::max() stops the timer.
     void set(EventLoop::Time when);
     void set_after(std::chrono::nanoseconds delay) { set(loop_.now() + delay); }
     void stop() { set(EventLoop::Time::max()); }

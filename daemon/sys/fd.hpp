@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// An owned file descriptor, and helpers that turn errno into exceptions and text.
 #pragma once
 
 #include <unistd.h>
@@ -40,7 +41,7 @@ private:
     throw std::system_error(error, std::generic_category(), what);
 }
 
-// Passes on the result of a system call, unless it is a failure.
+// Returns the result of a system call, or throws std::system_error if it is negative.
 template <typename Result>
 Result check(Result result, const std::string& what)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Atomic file creation, bounded reads, and the lock against a second daemon.
 #include "files.hpp"
 
 #include <fcntl.h>
@@ -11,7 +12,8 @@
 namespace ibr {
 
 NewFile::NewFile(std::string path, mode_t mode)
-    : path_(std::move(path)), draft_(path_ + ".XXXXXX"), fd_(mkostemp(draft_.data(), O_CLOEXEC))
+    : path_(std::move(path)), temporary_path_(path_ + ".XXXXXX"),
+      fd_(mkostemp(temporary_path_.data(), O_CLOEXEC))
 {
     if (!fd_)
         throw_errno("cannot create " + path_);
@@ -21,7 +23,7 @@ NewFile::NewFile(std::string path, mode_t mode)
 NewFile::~NewFile()
 {
     if (fd_)
-        unlink(draft_.c_str());
+        unlink(temporary_path_.c_str());
 }
 
 void NewFile::write(ByteView bytes)
@@ -34,7 +36,7 @@ void NewFile::write(ByteView bytes)
 
 Fd NewFile::commit()
 {
-    if (rename(draft_.c_str(), path_.c_str()) != 0)
+    if (rename(temporary_path_.c_str(), path_.c_str()) != 0)
         throw_errno("cannot create " + path_);
     return std::move(fd_);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Creates files atomically, reads them with a limit on their size, and locks the runtime folder.
 #pragma once
 
 #include "bytes.hpp"
@@ -11,7 +12,8 @@
 
 namespace ibr {
 
-// A file that takes its name only when it is complete. All of these throw std::system_error.
+// A file that is written under a temporary name, and renamed by commit(). Everything in this header
+// throws std::system_error if a system call fails.
 class NewFile {
 public:
     NewFile(std::string path, mode_t mode);
@@ -25,7 +27,7 @@ public:
 
 private:
     std::string path_;
-    std::string draft_;
+    std::string temporary_path_;
     Fd fd_;
 };
 
@@ -41,10 +43,11 @@ private:
     std::string path_;
 };
 
-// Nothing if there is no such file.
+// Returns nothing if there is no such file.
 std::optional<Bytes> read_file(const std::string& path, size_t max_size);
 
-// Makes the folder if need be and locks it, or throws an error that names the holder.
+// Creates the folder if it is missing, and locks it. If another process holds the lock, the error
+// names that process.
 Fd lock_folder(const std::string& folder);
 
 } // namespace ibr

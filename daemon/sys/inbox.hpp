@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Hands items from other threads to the event loop, in batches.
 #pragma once
 
 #include "event_loop.hpp"
@@ -10,14 +11,15 @@
 
 namespace ibr {
 
-// Hands items from other threads to the loop, in batches.
+// The receiver runs before the ordinary handlers of a turn.
 template <typename Item>
 class Inbox {
 public:
-    // May outlive the inbox, as a thread stuck in getaddrinfo does.
+    // The end that other threads post to. It may outlive the inbox, as it does when a thread is
+    // stuck in getaddrinfo.
     class Slot {
     public:
-        // False if that many items are waiting already.
+        // Drops the item and returns false if `limit` items are already waiting.
         bool post(Item item, size_t limit = SIZE_MAX)
         {
             std::unique_lock lock(mutex_);
@@ -27,7 +29,7 @@ public:
             const bool is_first = items_.size() == 1;
             lock.unlock();
             if (is_first)
-                eventfd_write(bell_.get(), 1);
+                eventfd_write(eventfd_.get(), 1);
             return true;
         }
 
@@ -36,25 +38,25 @@ public:
 
         std::vector<Item> take()
         {
-            eventfd_t rings = 0;
-            eventfd_read(bell_.get(), &rings);
+            eventfd_t count = 0;
+            eventfd_read(eventfd_.get(), &count);
             const std::lock_guard lock(mutex_);
             return std::exchange(items_, {});
         }
 
-        Fd bell_{check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")};
+        Fd eventfd_{check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")};
         std::mutex mutex_;
         std::vector<Item> items_;
     };
 
     Inbox(EventLoop& loop, std::function<void(std::vector<Item>)> receive)
-        : watch_(loop, slot_->bell_.get(),
+        : watch_(loop, slot_->eventfd_.get(),
                  [slot = slot_, receive = std::move(receive)](uint32_t) { receive(slot->take()); })
     {
         watch_.go_first();
     }
 
-    // What the handler would have got next.
+    // Takes the waiting items now. The receiver will not get them.
     std::vector<Item> take() { return slot_->take(); }
     [[nodiscard]] std::shared_ptr<Slot> slot() const { return slot_; }
 

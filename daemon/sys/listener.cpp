@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Listening sockets, and an accept loop that survives running out of descriptors.
 #include "listener.hpp"
 
 #include "log.hpp"
@@ -14,7 +15,7 @@
 namespace ibr {
 namespace {
 
-// The kernel lowers it to net.core.somaxconn.
+// The kernel lowers this to net.core.somaxconn.
 constexpr int backlog = 65'535;
 constexpr unsigned accepts_per_turn = 64;
 
@@ -148,7 +149,9 @@ void Listener::accept_waiting(unsigned most)
     }
 }
 
-// Left in the backlog, a client would wait for ever, and keep the listener ready.
+// Uses the spare descriptor to accept one client and close it. Left in the backlog, the client
+// would wait for ever, and the listener would wake the loop on every turn. Returns false if no
+// client was waiting.
 bool Listener::turn_one_away()
 {
     spare_.reset();

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Opens listening sockets, accepts their connections, and reads the names of sockets.
 #pragma once
 
 #include "address.hpp"
@@ -8,7 +9,8 @@
 
 namespace ibr {
 
-// Anybody may connect. It replaces a dead socket at that path, but never a live one.
+// Any user may connect to the socket. It replaces a stale socket at that path, but never one that
+// something still listens on.
 Fd listen_unix(const std::string& path);
 Fd listen_tcp(const Address& address, uint16_t port);
 
@@ -17,7 +19,7 @@ struct TcpName {
     uint16_t port = 0;
 };
 
-// These give nothing for a socket of the other kind.
+// The first two return nothing for a Unix socket, and the last two return nothing for a TCP socket.
 std::optional<TcpName> tcp_name(int socket);
 std::optional<TcpName> tcp_peer_name(int socket);
 std::optional<std::string> unix_name(int socket);
@@ -28,7 +30,7 @@ class Listener {
 public:
     Listener(EventLoop& loop, Fd socket, std::function<void(Fd)> accepted);
 
-    // Takes in the whole backlog.
+    // Accepts every connection in the backlog.
     void accept_all();
     [[nodiscard]] int fd() const { return socket_.get(); }
 
@@ -37,14 +39,15 @@ private:
     bool turn_one_away();
 
     Fd socket_;
-    Fd spare_;
+    Fd spare_; // closed to make room when the process is out of descriptors
     std::function<void(Fd)> accepted_;
     Watch watch_;
     Timer pause_;
 };
 
-// For a stored listener that is no longer wanted. Just closing it would reset those in its backlog,
-// and would not free its port until systemd has closed its copy too.
+// Accepts the backlog of a listener from systemd's descriptor store, and then shuts the listener
+// down. Only closing it would reset the clients in its backlog. It would also leave the port in use
+// until systemd has closed its own copy.
 void retire_listener(EventLoop& loop, Fd socket, std::function<void(Fd)> accepted);
 
 } // namespace ibr

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Sends and receives netlink datagrams, and notes when some were lost.
 #include "netlink_socket.hpp"
 
 #include <linux/netlink.h>
@@ -9,7 +10,8 @@ namespace ibr {
 NetlinkSocket::NetlinkSocket(int protocol, uint32_t groups, Needs needs)
     : fd_(check(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, protocol), "socket"))
 {
-    // Room for some thousand messages, as a job's start sends them. Forcing it takes CAP_NET_ADMIN.
+    // The start of a job sends a few thousand messages at once, and 4 MiB holds them. Going beyond
+    // the system's limit needs CAP_NET_ADMIN.
     const int size = 4 << 20;
     if (setsockopt(fd_.get(), SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)) != 0) {
         if (needs == Needs::cap_net_admin)

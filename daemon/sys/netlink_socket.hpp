@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// A non-blocking netlink socket.
 #pragma once
 
 #include "bytes.hpp"
@@ -8,17 +9,18 @@
 
 namespace ibr {
 
-// A non-blocking netlink socket that listens to the kernel alone.
+// It drops every datagram that does not come from the kernel.
 class NetlinkSocket {
 public:
     enum class Needs : uint8_t { nothing, cap_net_admin };
 
-    // Groups are given as a mask. Throws std::system_error.
+    // `groups` is a bit mask of the multicast groups to join. Throws std::system_error.
     NetlinkSocket(int protocol, uint32_t groups, Needs needs = Needs::nothing);
 
     [[nodiscard]] int fd() const { return fd_.get(); }
     bool send(ByteView message);
-    // The next datagram, valid until the next call; empty if there is none.
+    // Returns the next datagram, which is valid until the next call. It is empty if none is
+    // waiting.
     ByteView receive();
     // Whether datagrams have been lost since the last call.
     bool take_overrun() { return std::exchange(overrun_, false); }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Sets up the process, and forks it into the background.
 #include "process.hpp"
 
 #include "files.hpp"
@@ -45,7 +46,8 @@ void prepare_process()
         setrlimit(RLIMIT_NOFILE, &files);
     }
 
-    // Or glibc would raise its threshold and keep the megabytes of each table and file we read.
+    // Without a fixed threshold, glibc would raise it, and would then keep the megabytes of each
+    // bulk reply and file that we have read.
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
 }
 
@@ -102,7 +104,7 @@ void Detachment::finish()
     const Fd null(check(open("/dev/null", O_RDWR | O_CLOEXEC), "/dev/null"));
     for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
         check(dup2(null.get(), fd), "dup2");
-    // A parent that has given up waiting is no reason to stop.
+    // The write fails if the parent has gone, which is no reason to stop.
     [[maybe_unused]] const ssize_t written = write(to_parent_.get(), "", 1);
     to_parent_.reset();
 }

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
+// The daemon as a process: its signals, its limits, its host's identity, and going into the
+// background.
 #pragma once
 
 #include "event_loop.hpp"
 
 namespace ibr {
 
-// Sets signals, limits and the allocator up. Call it before any thread exists.
+// Sets up signals, limits and the allocator. Call it before any thread exists.
 void prepare_process();
 
 // How many descriptors the process may hold.
@@ -14,7 +16,7 @@ size_t descriptor_limit();
 std::string host_name();
 std::string boot_id();
 
-// SIGTERM, SIGINT and SIGHUP, as events.
+// Delivers SIGTERM, SIGINT and SIGHUP on the event loop.
 class Signals {
 public:
     Signals(EventLoop& loop, std::function<void(int)> handler);
@@ -24,12 +26,13 @@ private:
     Watch watch_;
 };
 
-// ibacm's -D. The parent stays until the child serves or fails, and its exit status says which.
+// Forks into the background, for ibacm's flag -D. The parent waits until the child is serving or
+// has failed, and its exit status says which.
 class Detachment {
 public:
-    // Returns in the child.
+    // Returns only in the child.
     Detachment();
-    // Lets go of the terminal and of the parent.
+    // Redirects the standard streams to /dev/null, and tells the parent to exit with success.
     void finish();
 
 private:

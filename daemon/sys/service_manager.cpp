@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Sends sd_notify messages, and sorts the descriptors that systemd hands over.
 #include "service_manager.hpp"
 
 #include "log.hpp"
@@ -16,8 +17,9 @@ namespace {
 
 using Stored = ServiceManager::Stored;
 
-// In the order of Stored, which is also the order of removal: no client may outlast the marks that
-// say whether it is waiting. Release 0.1.0 stored all its clients as "client".
+// The names are in the order of Stored, and are removed from the store in that order. The busy
+// marks go last, because no client may stay in the store without the mark that says whether it is
+// waiting. Release 0.1.0 stored all its clients as "client".
 constexpr std::array<std::string_view, 5> stored_names = {
     "client", "librdmacm-listener", "tool-client", "tcp-listener", "busy-marks"};
 
@@ -91,8 +93,8 @@ void ServiceManager::store(Stored kind, std::span<const int> fds)
     }
 }
 
-// libsystemd cannot send without blocking, but a connected socket polls as writable only while its
-// peer's queue has room.
+// libsystemd has no non-blocking send. But a connected socket polls as writable only while its
+// peer's queue has room, so we connect one and poll it.
 bool ServiceManager::has_room()
 {
     const char* path = getenv("NOTIFY_SOCKET");

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Talks to systemd: readiness, status, the watchdog, socket activation and the descriptor store.
 #pragma once
 
 #include "event_loop.hpp"
@@ -7,7 +8,8 @@
 
 namespace ibr {
 
-// What systemd hands to a new process. All but the first are from the previous run.
+// The descriptors that systemd hands to a new process. All but `activated` were stored by the
+// previous run.
 struct InheritedSockets {
     std::vector<Fd> activated; // listeners of the socket unit
     Fd tcp_listener;
@@ -17,7 +19,7 @@ struct InheritedSockets {
     Fd busy_marks;
 };
 
-// The protocol of sd_notify(3). Without a service manager, none of it does anything.
+// This speaks the protocol of sd_notify(3). Without a service manager, it does nothing.
 class ServiceManager {
 public:
     enum class Stored : uint8_t {
@@ -28,21 +30,23 @@ public:
         busy_marks,
     };
 
-    // SCM_RIGHTS carries 253 at most.
+    // SCM_RIGHTS carries at most 253 descriptors in one message.
     static constexpr size_t descriptors_per_message = 128;
 
     explicit ServiceManager(EventLoop& loop);
 
-    // Also removes them from the descriptor store: were they kept there while one start after
-    // another hangs, their clients would wait for ever.
+    // Takes the inherited descriptors, and removes them from the descriptor store. If they stayed
+    // there while one start after another hangs, their clients would wait for ever.
     static InheritedSockets take_sockets();
-    // systemd keeps a copy of each, until the next start, a stop, or a hang-up on the socket.
+    // systemd keeps a copy of each descriptor until the next start, a stop, or a hang-up on the
+    // socket.
     static void store(Stored kind, std::span<const int> fds);
     static void store(Stored kind, int fd) { store(kind, {&fd, 1}); }
 
-    // Every message blocks while systemd's queue is full, as it becomes if process 1 is stalled.
+    // Whether a message can be sent now without blocking. Sending blocks while systemd's queue is
+    // full, which happens if process 1 is stalled.
     static bool has_room();
-    // How long a message that found no room is put off.
+    // A message that found the queue full is tried again after this time.
     static constexpr std::chrono::milliseconds retry_interval{200};
 
     static void ready();

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The order of one port's SA queries, their timeouts and retries, and the probes.
 #include "sa/sa_scheduler.hpp"
 
 #include <utility>
@@ -11,13 +12,17 @@ using namespace std::chrono_literals;
 constexpr Duration first_busy_pause = 50ms;
 constexpr unsigned max_busy_replies = 8;
 constexpr Duration first_probe_interval = 1s;
-constexpr unsigned probes_per_thinning = 12;
-constexpr unsigned most_thinnings = 4;
+// Unless probe_often() is called, the interval between probes doubles after every 12 failures, up
+// to about a minute.
+constexpr unsigned probes_per_doubling = 12;
+constexpr unsigned max_probe_doublings = 4;
+// A port does not count as idle for this long after a BUSY or a loss.
 constexpr Duration overload_memory = 10s;
-// About when the kernel would send its own query again.
-constexpr Duration least_patience = 200ms;
+// No reply is overdue sooner than this. The kernel would repeat its own query at about that time.
+constexpr Duration min_overdue_delay = 200ms;
 
-// A table that we stop waiting for is the SA's most expensive work, wasted.
+// A bulk query may take ten times sa.timeout. It is the SA's most expensive work, and giving up
+// early would waste that work.
 constexpr int bulk_timeout_factor = 10;
 
 bool is_bulk(const sa::Query& query)
@@ -34,8 +39,8 @@ const PathQuery* path_query_in(const sa::Query& query)
 {
     if (const auto* single = std::get_if<sa::GetPath>(&query))
         return &single->query;
-    const auto* table = std::get_if<sa::GetBulkPaths>(&query);
-    return table ? &table->query : nullptr;
+    const auto* bulk = std::get_if<sa::GetBulkPaths>(&query);
+    return bulk ? &bulk->query : nullptr;
 }
 
 } // namespace
@@ -66,7 +71,8 @@ void SaScheduler::promote(JobId id, Owner owner)
         return;
     Job& job = found->second;
     job.abandoned = false;
-    // Nor should it wait behind the backlog of whoever asked first, if it has none of its own.
+    // A new owner with nothing queued takes the job over, so that it does not wait behind the
+    // backlog of the owner that asked first.
     const bool skips_backlog = job.priority == Priority::waiting && job.owner != owner &&
                                !queue(Priority::waiting).has(owner);
     if (job.priority != Priority::background && !skips_backlog)
@@ -106,7 +112,8 @@ void SaScheduler::reset_for_new_sa()
 
 void SaScheduler::probe_often()
 {
-    // Not now, since this turn may have looked at its timers already.
+    // The probe is due in 1 ms at the earliest, because this turn may already have checked its
+    // timers.
     next_probe_ = std::min(next_probe_, std::max(next_frequent_probe_, context_.now + 1ms));
 }
 
@@ -164,7 +171,8 @@ void SaScheduler::on_reply(sa::Reply reply)
     }
 
     busy_streak_ = 0;
-    // A probe's latency says little about that of the queries that it is about.
+    // A probe's latency says little about that of path queries, so it counts only if the probe is
+    // the only job. A bulk query's latency never counts.
     const bool is_sample =
         probe_ == attempt.job ? jobs_.size() == 1 : !is_bulk(jobs_.at(attempt.job).query);
     if (is_sample) {
@@ -185,7 +193,8 @@ void SaScheduler::on_busy(const Attempt& attempt)
     if (window_.shrink(attempt.sent, context_.now, context_.policy.sa))
         paused_until_ = context_.back_off(first_busy_pause, busy_streak_++, 5);
 
-    // Whoever asks for anything but a path has a longer back-off of its own.
+    // Only single path queries are repeated here. The callers that submit other kinds have a longer
+    // back-off of their own.
     Job& job = jobs_.at(attempt.job);
     if (++job.busy_replies == max_busy_replies || job.abandoned || !is_single_path(job.query))
         finish(attempt, Cause::sa_refused);
@@ -200,7 +209,8 @@ void SaScheduler::retry(JobId id, Job& job)
 
 bool SaScheduler::is_overtaken(const Attempt& attempt) const
 {
-    // The SA's threads may swap two queries that were sent close together.
+    // The SA's threads may swap two queries that were sent close together. So the answered query
+    // must be later by at least half of the time that makes this one overdue.
     return attempt.overdue <= context_.now &&
            newest_answered_ >= attempt.sent + (attempt.overdue - attempt.sent) / 2;
 }
@@ -238,10 +248,10 @@ void SaScheduler::on_timeout(sa::Tid tid, Attempt attempt)
     Job& job = jobs_.at(attempt.job);
     const bool is_probe = probe_ == attempt.job;
 
-    // What went to an earlier SA says nothing about this one, and uses up no retry.
+    // An attempt that went to an earlier SA says nothing about this one, and uses up no retry.
     if (attempt.sent >= reset_at_) {
         ++job.timeouts;
-        // An SA may drop any other kind of query on purpose.
+        // Only a lost probe or path query is a sign of load. An SA may drop other kinds on purpose.
         if (is_probe || is_single_path(job.query)) {
             last_overload_ = context_.now;
             window_.shrink(attempt.sent, context_.now, context_.policy.sa);
@@ -250,16 +260,16 @@ void SaScheduler::on_timeout(sa::Tid tid, Attempt attempt)
             on_silence(attempt);
     }
 
-    // An SA that seems to be down may only have a long queue. But we can wait on only if there is
-    // room for the probe that would show the query to be lost.
+    // An SA that seems to be down may only have a long queue, so we keep waiting and send no second
+    // copy. That needs room in sa.max_window for a probe, which can show that the query was lost.
     const SaPolicy& policy = context_.policy.sa;
     const bool may_be_queued = !is_overtaken(attempt) && attempt.sent >= reset_at_ &&
-                               context_.now < attempt.last_chance &&
+                               context_.now < attempt.listen_until &&
                                attempts_.size() + 1 < policy.max_window;
     const bool is_last =
         job.abandoned || is_bulk(job.query) || is_probe || job.timeouts > policy.retries;
     if (may_be_queued && !is_last) {
-        attempt.deadline = std::min(context_.now + policy.timeout, attempt.last_chance);
+        attempt.deadline = std::min(context_.now + policy.timeout, attempt.listen_until);
         attempts_.emplace(tid, attempt);
     } else if (health_ == SaHealth::down) {
         finish(attempt, Cause::sa_down);
@@ -271,7 +281,8 @@ void SaScheduler::on_timeout(sa::Tid tid, Attempt attempt)
     }
 }
 
-// One silent query may be the fault of its destination. Only a silent probe condemns the SA.
+// One unanswered query may be the fault of its destination. The SA counts as down only when a probe
+// goes unanswered.
 void SaScheduler::on_silence(const Attempt& attempt)
 {
     if (probe_ != attempt.job) {
@@ -280,10 +291,12 @@ void SaScheduler::on_silence(const Attempt& attempt)
         return;
     }
     health_ = SaHealth::down;
-    // An SA that seems dead may be overloaded, and 10,000 nodes' probes are a load of their own.
+    // Probes back off, because an SA that seems dead may be overloaded, and the probes of 10,000
+    // nodes add to its load.
     next_frequent_probe_ = context_.back_off(first_probe_interval, failed_probes_, 2);
-    const unsigned thinnings = std::min(failed_probes_++ / probes_per_thinning, most_thinnings);
-    next_probe_ = context_.now + (next_frequent_probe_ - context_.now) * (1 << thinnings);
+    const unsigned doublings =
+        std::min(failed_probes_++ / probes_per_doubling, max_probe_doublings);
+    next_probe_ = context_.now + (next_frequent_probe_ - context_.now) * (1 << doublings);
     for (auto& waiting : queues_)
         while (!waiting.empty())
             finish({.job = waiting.pop(), .sent = context_.now}, Cause::sa_down);
@@ -295,8 +308,8 @@ size_t SaScheduler::in_flight(Priority priority) const
         attempts_, [&](const auto& item) { return item.second.priority == priority; }));
 }
 
-// A lone query is never kept back, unless the SA has itself said BUSY to it. With no daemon it
-// would have gone out too, so its waiting would buy nothing.
+// A port's only path query is never delayed, unless the SA has answered BUSY to it. With no daemon
+// that query would have gone out at once too, so a delay would spare the SA nothing.
 Time SaScheduler::paths_resume_at() const
 {
     const size_t retries = queued(Priority::retry);
@@ -307,7 +320,7 @@ Time SaScheduler::paths_resume_at() const
     return std::max({paused_until_, held_until_, gap_ends_});
 }
 
-std::optional<SaScheduler::Priority> SaScheduler::next_turn() const
+std::optional<SaScheduler::Priority> SaScheduler::next_priority() const
 {
     if (queued() == 0 || attempts_.size() >= window())
         return std::nullopt;
@@ -316,8 +329,8 @@ std::optional<SaScheduler::Priority> SaScheduler::next_turn() const
     if (context_.now < paths_resume_at())
         return std::nullopt;
 
-    // Retries get half the window at most, and background work leaves a place free, so that
-    // neither keeps a new request waiting. A window of one has no place to spare.
+    // Retries get half the window at most, and background work leaves one place in it free. That
+    // way neither keeps a new request waiting. Either may fill a window of one.
     if (queued(Priority::retry) > 0 && in_flight(Priority::retry) < std::max(window() / 2, 1U))
         return Priority::retry;
     if (queued(Priority::waiting) > 0)
@@ -329,13 +342,13 @@ std::optional<SaScheduler::Priority> SaScheduler::next_turn() const
 
 void SaScheduler::dispatch(Epoch epoch)
 {
-    // A probe must get past the overdue queries that it is about.
+    // A probe may exceed the window, which the overdue queries may have filled.
     if (probe_ && !is_in_flight(*probe_) && context_.now >= paused_until_ &&
         attempts_.size() < context_.policy.sa.max_window) {
         queue(Priority::control).remove(jobs_.at(*probe_).position.value());
         send(*probe_, epoch);
     }
-    while (const auto priority = next_turn())
+    while (const auto priority = next_priority())
         send(queue(*priority).pop(), epoch);
 }
 
@@ -351,20 +364,20 @@ void SaScheduler::send(JobId id, Epoch epoch)
     const int factor = is_bulk(job.query) ? bulk_timeout_factor : 1;
     const Duration timeout = context_.jitter(policy.timeout * factor, 0.85, 1);
     Time overdue = Time::max();
-    Duration listening = timeout;
-    // A path's last attempt gets the whole timeout.
-    const bool is_patient = is_single_path(job.query) && job.timeouts >= policy.retries;
-    if (probe_ != id && !is_bulk(job.query) && !is_patient) {
-        const Duration patience = std::max(2 * window_.latency(now), least_patience);
-        overdue = now + std::min(patience * (1 << std::min(job.timeouts, 8U)),
+    Duration listen_time = timeout;
+    // The last attempt at a path never counts as overdue, so it gets the whole timeout.
+    const bool is_last_path_attempt = is_single_path(job.query) && job.timeouts >= policy.retries;
+    if (probe_ != id && !is_bulk(job.query) && !is_last_path_attempt) {
+        const Duration overdue_delay = std::max(2 * window_.latency(now), min_overdue_delay);
+        overdue = now + std::min(overdue_delay * (1 << std::min(job.timeouts, 8U)),
                                  std::max(timeout / 2, 2 * window_.latency(now)));
-        listening += policy.timeout * (policy.retries - std::min(job.timeouts, policy.retries));
+        listen_time += policy.timeout * (policy.retries - std::min(job.timeouts, policy.retries));
     }
 
     const sa::Tid tid{++last_tid_};
     attempts_.emplace(
-        tid, Attempt{id, job.priority, now, overdue, now + timeout, now + listening, epoch});
-    context_.out.sa_sends.push_back({port_, tid, job.query, listening});
+        tid, Attempt{id, job.priority, now, overdue, now + timeout, now + listen_time, epoch});
+    context_.out.sa_sends.push_back({port_, tid, job.query, listen_time});
     ++stats_.sent.at(job.query.index());
     if (const PathQuery* query = path_query_in(job.query))
         context_.stats.count(EndpointId{port_, query->pkey.partition()}, acm::Counter::route_query);
@@ -372,9 +385,9 @@ void SaScheduler::send(JobId id, Epoch epoch)
 
 Time SaScheduler::earliest_answer(size_t ahead) const
 {
-    // A hold is left out, because the table may end it at any moment.
-    const Time first_turn = std::min(paths_resume_at(), std::max(paused_until_, gap_ends_));
-    return std::max(context_.now, first_turn) +
+    // The forecast ignores hold_paths(), because the bulk reply may end the hold at any moment.
+    const Time first_send = std::min(paths_resume_at(), std::max(paused_until_, gap_ends_));
+    return std::max(context_.now, first_send) +
            window_.time_to_answer(ahead + in_flight(), context_.now, context_.policy.sa);
 }
 

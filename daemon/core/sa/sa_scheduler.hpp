@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Queues, sends and repeats one port's queries to the SA, and tracks whether the SA is alive.
 #pragma once
 
 #include "context.hpp"
@@ -9,9 +10,11 @@
 
 namespace ibr {
 
-// Counts a port's invalidations. A reply bears the epoch in which its query was sent.
+// A port's epoch counts its invalidations. Each result carries the epoch in which its query was
+// sent, so that a late reply cannot undo an invalidation.
 enum class Epoch : uint64_t {};
 
+// A job is one query, from its submission to its result. Each time that it is sent is an attempt.
 enum class JobId : uint64_t {};
 
 enum class SaHealth : uint8_t { unknown, up, down };
@@ -21,35 +24,44 @@ struct SaResult {
     sa::Query query;
     Cause cause = Cause::none; // no_path stands for any "no such record"
     decltype(sa::Reply::body) body;
-    Time asked{}; // the SA's word is no older than this
+    Time asked{}; // when the attempt was sent, so the answer is no older than this
     Epoch epoch{};
-    bool met_busy = false; // whether any of its attempts did
-    // It got no reply, although the SA answered every path query meanwhile, and some later query.
+    bool met_busy = false; // the SA answered BUSY to one of the attempts
+    // The query got no reply, although the SA answered a later query and every path query
+    // meanwhile. The SA may have dropped it on purpose.
     bool was_ignored = false;
 };
 
-// Everything that one port asks of the SA goes through here: order, window, retries and health.
+// Every query of a port goes through its scheduler. docs/sa-load.md describes the rules.
+//
+// A probe is a ClassPortInfo query that tests whether the SA is alive. The scheduler sends one when
+// a reply is overdue, and at intervals while the SA is down.
 class SaScheduler {
 public:
+    // The most urgent comes first. `control` is for everything but single path queries. `waiting`
+    // is a path query that a client waits for, and `retry` is a later attempt at one. `background`
+    // is a refresh or a prefetch.
     enum class Priority : uint8_t { control, retry, waiting, background };
 
     SaScheduler(Context& context, PortId port) : context_(context), port_(port) {}
 
     // Each job ends in one result, unless it is withdrawn.
     JobId submit(const sa::Query& query, Priority priority, Owner owner = Owner::daemon);
-    // A client now waits for the job.
+    // Raises the job's priority, because a client of this owner now waits for it.
     void promote(JobId id, Owner owner);
-    // False if an attempt is in flight: that one still gives a result, but is not repeated.
+    // Returns false if an attempt is in flight. The job then still gives a result, but it is not
+    // sent again.
     bool withdraw(JobId id);
 
     void on_reply(sa::Reply reply);
-    // There may be another SA now, so what we knew of the last one no longer counts.
+    // Forgets the SA's health and speed, because another SA may have taken over.
     void reset_for_new_sa();
-    // An SA that is down is probed until then. After that its health is unknown.
+    // Keeps probing an SA that is down until this time. After that, its health is unknown.
     void keep_probing(Time until) { probe_until_ = std::max(probe_until_, until); }
-    // Somebody needs to know whether an SA that is down is back, so its probes must not thin out.
+    // Returns to frequent probes of an SA that is down, because a client needs to know promptly
+    // when it is back.
     void probe_often();
-    // Single path queries wait until then, because a table may answer them.
+    // Holds single path queries until this time, because a bulk query may answer them.
     void hold_paths(Time until) { held_until_ = until; }
 
     void expire();
@@ -67,7 +79,7 @@ public:
         return attempts_.contains(tid) || superseded_.contains(tid);
     }
     [[nodiscard]] bool awaits_any() const { return !attempts_.empty() || !superseded_.empty(); }
-    // The soonest that a path query can be answered, if so many waiting ones go before it.
+    // The earliest time at which a path query can be answered, if `ahead` queued ones go before it.
     [[nodiscard]] Time earliest_answer(size_t ahead) const;
     // Whether there is a sign that a path query made now would take longer than this.
     [[nodiscard]] bool is_slower_than(Duration limit) const;
@@ -94,11 +106,11 @@ private:
         JobId job{};
         Priority priority{};
         Time sent;
-        // From then on it counts as lost, if the SA has answered a later query. A queue delays a
-        // later query as much, and a second copy of this one would only make the queue longer.
+        // From this time on, the attempt counts as lost if the SA has answered a later query.
+        // Otherwise it may be in the SA's queue, which a second copy would only make longer.
         Time overdue;
         Time deadline;
-        Time last_chance; // when the kernel stops passing on a reply to it
+        Time listen_until; // when the kernel stops passing on a reply to it
         Epoch epoch{};
     };
 
@@ -111,7 +123,7 @@ private:
     void enqueue(JobId id, Job& job, Priority priority);
     [[nodiscard]] size_t in_flight(Priority priority) const;
     [[nodiscard]] Time paths_resume_at() const;
-    [[nodiscard]] std::optional<Priority> next_turn() const;
+    [[nodiscard]] std::optional<Priority> next_priority() const;
     [[nodiscard]] bool is_overtaken(const Attempt& attempt) const;
     [[nodiscard]] bool wants_probe() const;
     void send(JobId id, Epoch epoch);
@@ -131,22 +143,22 @@ private:
     std::map<JobId, Job> jobs_;
     std::array<FairQueue<JobId>, 4> queues_;
     std::map<sa::Tid, Attempt> attempts_;
-    // Taken for lost. A reply still counts: OpenSM answers a probe even while paths wait for a
-    // lock.
+    // Attempts that counted as lost, and whose jobs were queued again. A reply to one is still
+    // used, because OpenSM answers a probe even while path queries wait for a lock.
     std::map<sa::Tid, Attempt> superseded_;
     std::vector<SaResult> results_;
     uint64_t last_job_ = 0;
     uint32_t last_tid_ = 0;
 
-    Time held_until_ = Time::min();
-    Time gap_ends_ = Time::min();
-    Time paused_until_ = Time::min();
+    Time held_until_ = Time::min();   // by hold_paths()
+    Time gap_ends_ = Time::min();     // see SaWindow::query_gap()
+    Time paused_until_ = Time::min(); // after a BUSY
     unsigned busy_streak_ = 0;
 
     SaHealth health_ = SaHealth::unknown;
     Time last_heard_ = Time::min();
     Time newest_answered_ = Time::min(); // when the latest query to get a reply was sent
-    Time last_overload_ = Time::min();   // a BUSY, or a lost path query or probe
+    Time last_overload_ = Time::min();   // the last BUSY, lost path query or lost probe
     Time reset_at_ = Time::min();
     std::optional<JobId> probe_;
     Time next_probe_ = Time::max();

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Plans, sends, repeats and withdraws one port's registrations with the SA.
 #include "sa/sa_session.hpp"
 
 #include <fmt/format.h>
@@ -8,15 +9,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A new SM makes every node of the fabric register again at the same moment.
+// A new SM makes every node of the fabric register again at the same moment, so each node waits for
+// a random part of this time.
 constexpr Duration restart_spread = 1s;
 constexpr Duration first_retry_pause = 1s;
 constexpr unsigned most_retry_doublings = 9;
-constexpr unsigned most_registration_failures = 10; // about ten minutes
+constexpr unsigned most_registration_failures = 10; // they take about ten minutes
 
 // For each new member, OpenSM routes the whole group again and answers no query meanwhile. Joins
-// that arrive together share that work, so nodes that start one by one join on the same beat.
-constexpr Duration join_beat = 500ms;
+// that arrive together share that work. So a node joins on the next half second of the wall clock,
+// together with the other nodes that have just started.
+constexpr Duration join_period = 500ms;
 
 constexpr std::array traps = {sa::Trap::gid_in_service, sa::Trap::gid_out_of_service};
 
@@ -38,8 +41,8 @@ std::vector<sa::Join> SaSession::joins_for(Pkey pkey) const
 {
     const Policy& policy = context_.policy;
     const auto join = [&](uint8_t mtu, uint8_t rate) {
-        // Like IPoIB, with the full member bit even for a limited member. If a group is made
-        // without it, OpenSM refuses every other limited member.
+        // Like IPoIB, we set the full member bit even for a limited member. If a group is made
+        // without that bit, OpenSM refuses every other limited member.
         return sa::Join{peer::group_mgid(pkey, rate, mtu), port_.gid(), pkey.as_full_member(), mtu,
                         rate};
     };
@@ -74,7 +77,8 @@ void SaSession::close()
     replace_registrations({});
 }
 
-// Groups are never left: each departure would make the SM reroute them, on every restart.
+// Groups are never left, because each departure would make the SM route the group again, at every
+// restart of the daemon. Only subscriptions are withdrawn.
 void SaSession::replace_registrations(const std::vector<sa::Query>& wanted)
 {
     const auto is_wanted = [&](const sa::Query& query) {
@@ -89,16 +93,16 @@ void SaSession::replace_registrations(const std::vector<sa::Query>& wanted)
         const bool unsent = !registration.job || scheduler_.withdraw(*registration.job);
         context_.out.memberships_changed |= registration.group.has_value();
         const auto* request = std::get_if<sa::Subscribe>(&registration.query);
-        if (request && (registration.may_be_on_record || !unsent || !request->subscribe) &&
+        if (request && (registration.may_be_registered || !unsent || !request->subscribe) &&
             port_.active && scheduler_.health() != SaHealth::down &&
             !is_wanted(sa::Subscribe{request->trap}))
             kept.push_back({sa::Subscribe{request->trap, false}, context_.now});
     }
     for (const sa::Query& query : wanted)
         if (std::none_of(kept.begin(), kept.end(),
-                         [&](const SaRegistration& c) { return c.query == query; }))
+                         [&](const SaRegistration& other) { return other.query == query; }))
             kept.push_back({query, std::holds_alternative<sa::Join>(query)
-                                       ? context_.next_beat(join_beat)
+                                       ? context_.next_beat(join_period)
                                        : context_.now});
     registrations_ = std::move(kept);
 }
@@ -106,7 +110,7 @@ void SaSession::replace_registrations(const std::vector<sa::Query>& wanted)
 void SaSession::schedule(SaRegistration& registration, Time due)
 {
     if (registration.job && !scheduler_.withdraw(*registration.job))
-        registration.may_be_on_record = true;
+        registration.may_be_registered = true;
     registration.job.reset();
     registration.due = due;
 }
@@ -130,11 +134,13 @@ void SaSession::restart()
     }
 }
 
-// An SM that has forgotten our groups raises a port event. Without verbs we would not hear that
-// event, but then we have no groups, only subscriptions.
+// Groups need no new join here, because an SM that has forgotten them raises a port event. A port
+// without verbs does not hear that event. It has no groups either, but it may have subscriptions,
+// so those are repeated.
 void SaSession::resume()
 {
-    supports_qos_.reset(); // as a rule, the reply that has ended the outage tells us again
+    // The reply that ends an outage is usually a probe's, which says again whether QoS is on.
+    supports_qos_.reset();
     const Time due = context_.now + context_.jitter(restart_spread, 0, 1);
     for (SaRegistration& registration : registrations_) {
         registration.retry_not_before = Time::min();
@@ -152,7 +158,7 @@ void SaSession::renew_class_port_info()
             schedule(registration, std::max(context_.now, registration.retry_not_before));
 }
 
-// Even during a back-off: an SA that refuses the query still shows that it is alive.
+// This ignores the back-off, because an SA that refuses the query still shows that it is alive.
 void SaSession::check()
 {
     if (scheduler_.last_heard() >= context_.now - sign_of_life_age)
@@ -185,7 +191,8 @@ Time SaSession::ignores_qos_until()
         renew_class_port_info();
     if (*supports_qos_)
         return Time::min();
-    // Clients of the shared table must come back while there is still time to renew.
+    // Answers in the shared table expire at the renewal time. A client then asks the daemon, which
+    // renews this knowledge before it runs out.
     return context_.now < renewal ? renewal : expiry;
 }
 
@@ -204,17 +211,17 @@ void SaSession::step()
 
 void SaSession::complete(const SaResult& result)
 {
-    // The scheduler's probes bring this too.
+    // The reply to one of the scheduler's probes is a ClassPortInfo too.
     if (const auto* info = std::get_if<sa::ClassPortInfo>(&result.body))
         learn_qos(info->supports_qos, result.asked);
 
     const auto registration =
         std::find_if(registrations_.begin(), registrations_.end(),
-                     [&](const SaRegistration& c) { return c.job == result.job; });
+                     [&](const SaRegistration& other) { return other.job == result.job; });
     if (registration == registrations_.end())
         return;
     registration->job.reset();
-    registration->may_be_on_record |=
+    registration->may_be_registered |=
         result.cause != Cause::sa_refused && result.cause != Cause::no_path;
     if (is_withdrawal(registration->query))
         registrations_.erase(registration);
@@ -253,14 +260,13 @@ void SaSession::fail(SaRegistration& registration, const SaResult& result)
 {
     registration.retry_not_before =
         context_.back_off(first_retry_pause, registration.failures++, most_retry_doublings);
-    // The next request that needs this one asks for it again.
+    // A ClassPortInfo query has no retry timer. The next request that needs it sends it again.
     if (std::holds_alternative<sa::GetClassPortInfo>(registration.query))
         return;
 
-    const bool is_hopeless = is_refusal(result) ||
-                             (result.was_ignored && registration.failures > 1) ||
-                             registration.failures >= most_registration_failures;
-    if (is_hopeless && result.cause != Cause::sa_down)
+    const bool gives_up = is_refusal(result) || (result.was_ignored && registration.failures > 1) ||
+                          registration.failures >= most_registration_failures;
+    if (gives_up && result.cause != Cause::sa_down)
         report_giving_up(registration.query, result);
     else
         registration.due = registration.retry_not_before;
@@ -310,8 +316,9 @@ std::vector<Path> SaSession::groups(Pkey pkey) const
     std::vector<Path> joined;
     for (const sa::Join& join : joins_for(pkey)) {
         const auto registration = std::find_if(
-            registrations_.begin(), registrations_.end(),
-            [&](const SaRegistration& c) { return c.group && c.query == sa::Query{join}; });
+            registrations_.begin(), registrations_.end(), [&](const SaRegistration& other) {
+                return other.group && other.query == sa::Query{join};
+            });
         if (registration == registrations_.end())
             break;
         joined.push_back(*registration->group);

@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: MIT
+// Keeps one port registered with the SA: its subscriptions, its multicast groups, and what it knows
+// of the SA's QoS.
 #pragma once
 
 #include "sa/sa_scheduler.hpp"
 
 namespace ibr {
 
-// What a port must learn from, or register with, each SA that it meets: its capabilities, the
-// subscriptions to notices, and multicast groups. Each is a registration. One that fails is tried
-// again only while there is hope, because an idle node must send nothing.
+// A registration is a query that a port must make to each SA that it meets. There are three kinds:
+// the ClassPortInfo query, which says whether QoS is on, a subscription to notices, and a multicast
+// join.
+//
+// A registration that fails is repeated only while it may still succeed, because an idle node must
+// send nothing.
 class SaSession {
 public:
-    // How long an answer from the SA shows that it is alive.
+    // For this long after a reply, the SA counts as alive without another query.
     static constexpr std::chrono::seconds sign_of_life_age{2};
 
     SaSession(Context& context, SaScheduler& scheduler, const PortInfo& port)
@@ -18,29 +23,32 @@ public:
     {
     }
 
-    // Brings the registrations in line with the policy. The P_Keys are those of endpoints with
-    // addresses.
+    // Adds and removes registrations to match the policy. The P_Keys are those of the endpoints
+    // that have an address.
     void plan(const std::vector<Pkey>& multicast_pkeys);
-    // For a new SA: forgets what the last one said, and does everything again.
+    // Call for a new SA. It forgets what the last SA said, and repeats every registration.
     void restart();
-    // For an SA that is back after an outage.
+    // Call when the SA is back after an outage. It repeats the subscriptions, and the registrations
+    // that were waiting for a retry.
     void resume();
-    // Withdraws the subscriptions and does nothing more.
+    // Withdraws the subscriptions, and makes no more registrations.
     void close();
-    // Asks the SA for a sign of life, unless it has just given one.
+    // Sends a ClassPortInfo query, unless the SA has answered within sign_of_life_age.
     void check();
 
     void step();
     void complete(const SaResult& result);
     [[nodiscard]] Time next_deadline() const;
 
-    // Until when service IDs and QoS classes may be left out of queries. Renews that knowledge.
+    // The time until which QoS is known to be off, so that queries may leave out service IDs and
+    // QoS classes. It also asks the SA again if that knowledge is missing or due for renewal.
     Time ignores_qos_until();
     [[nodiscard]] std::optional<bool> supports_qos() const { return supports_qos_; }
     [[nodiscard]] bool is_checking() const;
     [[nodiscard]] bool is_subscribed() const;
     [[nodiscard]] bool is_closed() const { return closing_ && registrations_.empty(); }
-    // The groups that the partition has joined, the common one first; none without that one.
+    // The groups that the port has joined in this partition. The group that all nodes share comes
+    // first. The list is empty until the port has joined that one.
     [[nodiscard]] std::vector<Path> groups(Pkey pkey) const;
 
 private:
@@ -51,7 +59,7 @@ private:
         unsigned failures = 0;
         Time retry_not_before = Time::min(); // after a failure
         bool done = false;
-        bool may_be_on_record = false; // at the SA, even if no reply has said so
+        bool may_be_registered = false; // the SA may have it, even if no reply has said so
         std::optional<Path> group;
     };
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Grows and shrinks a port's window by the latency of the SA's replies.
 #include "sa/sa_window.hpp"
 
 #include <utility>
@@ -8,14 +9,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// With a latency under this, a small window already takes all that the SA can give.
-constexpr Duration prompt_latency = 5ms;
-constexpr double most_growth = 8;
+// With a latency under this, a small window already gets all the throughput that the SA has.
+constexpr Duration low_latency = 5ms;
+constexpr double max_growth_factor = 8;
 
-// Gaps start short, or a few nodes that all pause at once would leave the SA idle.
-constexpr double least_gap_factor = 0.25;
-constexpr double most_gap_factor = 4;
+// The query gap is the queue's delay times a factor. The factor starts small, or a few nodes that
+// all pause at once would leave the SA idle.
+constexpr double min_gap_factor = 0.25;
+constexpr double max_gap_factor = 4;
 
+// An idle port returns to the initial window if its last reply is older than this.
 constexpr Duration window_memory = 1s;
 constexpr Duration latency_memory = 10s;
 constexpr Duration longest_stall = 200ms;
@@ -29,20 +32,20 @@ unsigned SaWindow::size(const SaPolicy& policy) const
 
 Duration SaWindow::query_gap(const SaPolicy& policy) const
 {
-    return std::min(std::chrono::duration_cast<Duration>(gap_factor_ * standing_delay_),
+    return std::min(std::chrono::duration_cast<Duration>(gap_factor_ * queue_delay_),
                     policy.timeout);
 }
 
 Duration SaWindow::latency(Time now) const
 {
-    return last_reply_ > now - latency_memory ? last_ : Duration{};
+    return last_reply_ > now - latency_memory ? last_latency_ : Duration{};
 }
 
 Duration SaWindow::time_to_answer(size_t ahead, Time now, const SaPolicy& policy) const
 {
-    const double factor = may_grow_fast() ? std::min(headroom(policy), most_growth) : 1;
+    const double factor = may_grow_fast() ? std::min(headroom(policy), max_growth_factor) : 1;
     const bool sees_queue = latency_when_shrunk_.has_value();
-    size_t at_once = std::max(size(policy), size_for_last_);
+    size_t at_once = std::max(size(policy), size_at_last_query_);
     size_t earlier_rounds = 0;
     for (; !sees_queue && at_once < policy.max_window && ahead >= at_once; ++earlier_rounds) {
         ahead -= at_once;
@@ -56,31 +59,31 @@ Duration SaWindow::time_to_answer(size_t ahead, Time now, const SaPolicy& policy
 
 bool SaWindow::may_grow_fast() const
 {
-    return !is_backing_off_ && last_ >= prompt_latency;
+    return !is_backing_off_ && last_latency_ >= low_latency;
 }
 
-// By what factor the latency could rise before queries time out.
+// The factor by which the latency could rise before queries time out.
 double SaWindow::headroom(const SaPolicy& policy) const
 {
-    return policy.timeout * 1.0 / last_;
+    return policy.timeout * 1.0 / last_latency_;
 }
 
-void SaWindow::open()
+void SaWindow::end_back_off()
 {
     size_ = std::max<double>(size_, initial);
     is_backing_off_ = false;
     gap_factor_ = 0;
     latency_when_grown_.reset();
     latency_when_shrunk_.reset();
-    standing_delay_ = {};
+    queue_delay_ = {};
 }
 
 void SaWindow::on_idle_end(Time now)
 {
     if (last_reply_ < now - window_memory)
-        size_ = size_for_last_ = initial;
-    base_ = Duration::max();
-    open();
+        size_ = size_at_last_query_ = initial;
+    base_latency_ = Duration::max();
+    end_back_off();
 }
 
 void SaWindow::measure(Time sent, Time now)
@@ -92,42 +95,45 @@ void SaWindow::measure(Time sent, Time now)
         slow_since_ = std::min(slow_since_, now);
     stays_slow_ = sent - longest_stall >= slow_since_;
 
-    last_ = now - sent;
+    last_latency_ = now - sent;
     last_reply_ = now;
-    smoothed_ = smoothed_ ? (7 * *smoothed_ + last_) / 8 : last_;
-    base_ = std::min(base_, last_);
-    fastest_ = std::min(fastest_, last_);
+    smoothed_latency_ =
+        smoothed_latency_ ? (7 * *smoothed_latency_ + last_latency_) / 8 : last_latency_;
+    base_latency_ = std::min(base_latency_, last_latency_);
+    lowest_latency_ = std::min(lowest_latency_, last_latency_);
 }
 
 void SaWindow::on_reply(Time sent, Time now, bool has_backlog, const SaPolicy& policy)
 {
     measure(sent, now);
     if (sent >= shrunk_at_)
-        size_for_last_ = size(policy);
-    if (last_ > base_ * 5 / 4 + noticeable_delay) {
+        size_at_last_query_ = size(policy);
+    if (last_latency_ > base_latency_ * 5 / 4 + noticeable_delay) {
         on_queue(sent, now, policy);
         return;
     }
     latency_when_shrunk_.reset();
-    standing_delay_ = {};
+    queue_delay_ = {};
     if (has_backlog)
         grow(sent, now, policy);
 }
 
-// A high base may be a queue after all, of other nodes that grow as we do. So the window first
-// doubles, and opens wide only if that leaves the latency as it was. Even then it grows by no more
-// than would take such a queue to the timeout.
+// A high base latency may itself be a queue, made by other nodes whose windows grow as ours does.
+// So the window first doubles. It grows up to eightfold only if the doubling left the latency as it
+// was. Both steps are limited so that, if the latency grew by the same factor, it would not pass
+// sa.timeout.
 void SaWindow::grow(Time sent, Time now, const SaPolicy& policy)
 {
     double factor = 1;
     if (may_grow_fast()) {
         if (!latency_when_grown_)
             factor = std::min(headroom(policy) / 2, 2.0);
-        else if (sent >= grown_at_ && std::chrono::abs(last_ - *latency_when_grown_) < last_ / 16)
-            factor = std::min(headroom(policy), most_growth);
+        else if (sent >= grown_at_ &&
+                 std::chrono::abs(last_latency_ - *latency_when_grown_) < last_latency_ / 16)
+            factor = std::min(headroom(policy), max_growth_factor);
     }
     if (factor > 1) {
-        latency_when_grown_ = last_;
+        latency_when_grown_ = last_latency_;
         grown_at_ = now;
     }
     size_ = std::min<double>(std::max(size_ * factor, size_ + 1 / size_), policy.max_window);
@@ -137,26 +143,27 @@ void SaWindow::on_queue(Time sent, Time now, const SaPolicy& policy)
 {
     if (sent < shrunk_at_)
         return;
-    const std::optional<Duration> before = std::exchange(latency_when_shrunk_, last_);
-    const bool is_steady = before && std::chrono::abs(last_ - *before) < last_ / 32;
+    const std::optional<Duration> before = std::exchange(latency_when_shrunk_, last_latency_);
+    const bool is_steady = before && std::chrono::abs(last_latency_ - *before) < last_latency_ / 32;
     steady_rounds_ = is_steady ? steady_rounds_ + 1 : 0;
     if (!is_steady)
         size_before_steady_ = size(policy);
     if (steady_rounds_ == 2) {
-        base_ = last_;
-        // Fewer queries made no difference, so there was no need to send fewer.
+        base_latency_ = last_latency_;
+        // A smaller window did not lower the latency, so there was no need to back off.
         if (size(policy) < size_before_steady_)
-            open();
+            end_back_off();
         return;
     }
-    // One stall delays all that is in flight. A queue delays the next round too, by another amount.
-    // The base may then have been part of it from the start.
-    standing_delay_ = {};
+    // One stall delays only the queries that are in flight. A queue delays the next round too, and
+    // by a different amount. The base latency may then have included some of that queue, so it
+    // falls back to the lowest latency ever seen.
+    queue_delay_ = {};
     if (before && !is_steady) {
-        base_ = fastest_;
-        if (size(policy) <= minimum && last_ - base_ >= overload_delay) {
-            standing_delay_ = last_ - base_;
-            gap_factor_ = std::clamp(2 * gap_factor_, least_gap_factor, most_gap_factor);
+        base_latency_ = lowest_latency_;
+        if (size(policy) <= minimum && last_latency_ - base_latency_ >= overload_delay) {
+            queue_delay_ = last_latency_ - base_latency_;
+            gap_factor_ = std::clamp(2 * gap_factor_, min_gap_factor, max_gap_factor);
         } else {
             gap_factor_ /= 2;
         }
