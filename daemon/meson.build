@@ -12,7 +12,7 @@ ibresolved = executable(
   'main.cpp',
   'reloader.cpp',
   'settings.cpp',
-  dependencies: [cli11, control, serve, sources],
+  dependencies: [control, serve, sources],
   install: true,
   install_dir: get_option('sbindir'),
 )

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Checks and decodes ACM's requests, and encodes replies as ibacm does.
 #include "acm_codec.hpp"
 
 #include <endian.h>

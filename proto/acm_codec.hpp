@@ -12,7 +12,7 @@
 namespace ibr::acm {
 
 // The length of the request that a stream starts with, which may exceed what has arrived.
-// Nothing if the framing is lost: the version, the opcode or the length is impossible.
+// Returns nothing if the version, the opcode or the length is impossible. The framing is then lost.
 std::optional<size_t> request_length(ByteView stream);
 
 struct Resolve {
@@ -24,7 +24,7 @@ struct Resolve {
     bool for_rdma_cm = false;
 };
 
-// Of one endpoint, chosen by position or by address, or else of the whole daemon.
+// Asks for the counters of one endpoint, by position or by address, or else of the whole daemon.
 struct GetCounters {
     uint8_t index = 0; // from 1
     std::optional<Address> address;
@@ -37,7 +37,7 @@ struct GetEndpoint {
 
 struct Request {
     Header header{};
-    std::variant<Status, Resolve, GetCounters, GetEndpoint> body; // a Status refuses it
+    std::variant<Status, Resolve, GetCounters, GetEndpoint> body; // a Status is the reason to refuse it
 };
 
 // Takes one whole message, as request_length() frames it.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Parses, stores and prints names and IP addresses.
 #include "address.hpp"
 
 #include "text.hpp"

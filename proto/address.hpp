@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// A host name or an IP address, as requests and files give them.
 #pragma once
 
 #include "acm_wire.hpp"
@@ -14,7 +15,7 @@ struct sockaddr_storage;
 
 namespace ibr {
 
-// A host name or an IP address. Names are kept in lower case, so they match in any.
+// Names are kept in lower case, so they match whatever their case.
 class Address {
 public:
     using Type = acm::RecordType;
@@ -22,7 +23,7 @@ public:
 
     static Address ipv4(const void* four_bytes);
     static Address ipv6(const void* sixteen_bytes);
-    // Nothing if it is empty, too long, or holds a space or a control character.
+    // Returns nothing if the text is empty, too long, or holds a space or a control character.
     static std::optional<Address> name(std::string_view text);
     static std::optional<Address> parse_ip(std::string_view text);
     // An IP address if the text is one, else a name.
@@ -53,7 +54,7 @@ public:
 private:
     Address(Type type, std::string_view bytes);
 
-    // The type above the first seven bytes: it sorts as they do, and settles most comparisons.
+    // The type, followed by the first seven bytes. Comparing this one word settles most comparisons.
     uint64_t head_;
     std::string bytes_;
 };

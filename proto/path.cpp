@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Converts path records to and from the wire, and matches them against queries.
 #include "path.hpp"
 
 #include <fmt/format.h>

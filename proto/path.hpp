@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Path records and path queries, and the codes for MTUs and rates.
 #pragma once
 
 #include "identifiers.hpp"
@@ -51,14 +52,14 @@ struct Path {
     [[nodiscard]] uint32_t usage_flags() const;
 
     // Whether it leaves the subnet or goes by floating LIDs. For such a path, another resolver may
-    // give the kernel more than this one record. Of a query, this is what its GIDs alone show.
+    // give the kernel more than this one record. For a query, only the GIDs can show this.
     [[nodiscard]] bool is_routed() const;
 
     bool operator==(const Path&) const = default;
     std::strong_ordering operator<=>(const Path&) const = default;
 };
 
-// What is asked of the SA, and so also what an answer is cached under.
+// What is asked of the SA. It is also the key under which the answer is cached.
 struct PathQuery : Path {
     bool has_qos_class = false; // the kernel can ask for class 0, which a QoS policy may name
 

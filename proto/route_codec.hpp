@@ -30,7 +30,7 @@ struct Neighbour {
     enum class State : uint8_t {
         unresolved,  // or being resolved
         failed,      // its owner did not answer
-        removed,     // mostly to make room, which says nothing about its owner
+        removed,     // usually to make room, which says nothing about the address's owner
         unconfirmed, // the kernel has a GID, but has not heard from its owner lately
         confirmed,   // or static
     };

@@ -2,6 +2,7 @@
 // What all parts of the core share: the settings, the time, random numbers and the outbox.
 #pragma once
 
+#include "limits.hpp"
 #include "outbox.hpp"
 #include "stats.hpp"
 #include "turn_budget.hpp"
@@ -16,7 +17,7 @@ struct Context {
     // CLOCK_REALTIME minus `now`. The nodes of a cluster agree on CLOCK_REALTIME.
     Duration wall_clock_lead{};
     std::mt19937_64 random;
-    TurnBudget budget;
+    TurnBudget budget{limits::entries_per_turn};
     Outbox out;
     Stats stats;
     std::vector<RequestId> woken; // the requests to resolve again in the next step

@@ -1,4 +1,12 @@
 # SPDX-License-Identifier: MIT
+
+# The scenarios link this too.
+shared_answers = declare_dependency(
+  link_with: static_library('shared-answers', 'shared_answers.cpp', dependencies: core),
+  include_directories: '.',
+  dependencies: core,
+)
+
 serve = declare_dependency(
   link_with: static_library(
     'serve',
@@ -11,10 +19,9 @@ serve = declare_dependency(
     'librdmacm_listeners.cpp',
     'refused_clients.cpp',
     'request_dispatcher.cpp',
-    'shared_answers.cpp',
     'shared_table.cpp',
-    dependencies: [config, core, node, sys],
+    dependencies: [config, node, shared_answers, sys],
   ),
   include_directories: '.',
-  dependencies: [config, core, sys],
+  dependencies: [config, shared_answers, sys],
 )

@@ -15,7 +15,7 @@ from typing import Callable
 from lab.rig import BUILD, Lab, Unavailable
 from lab.rig.paths import REPOSITORY, built
 
-from . import cached, chart, cold, estimate, footprint
+from . import cached, chart, cold, estimate, footprint, invalidation
 from .contestants import CPUS, Plan
 from .results import Row, table
 
@@ -53,6 +53,7 @@ PARTS: dict[str, tuple[str, Callable[[Lab, Plan], list[Row] | str]]] = {
     "slow": ("A slow SA", cold.slow_sa),
     "estimate": ("Larger launches: an estimate", estimate.launches),
     "subnet": ("A full subnet", footprint.full_subnet),
+    "changes": ("Changes, with a full subnet", invalidation.measure),
     "footprint": ("Many clients, and none", footprint.measure),
 }
 

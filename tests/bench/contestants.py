@@ -52,6 +52,7 @@ class Timing(NamedTuple):
     seconds: float
     median_ns: float
     p99_ns: float
+    longest_ns: float
 
     @property
     def per_second(self) -> float:

@@ -5,7 +5,7 @@ import contextlib
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Sequence
+from typing import Mapping, Optional, Sequence
 
 from lab.rig import Daemon, Lab, acm
 from lab.rig.endpoints import gid_text
@@ -51,19 +51,24 @@ def write_hosts(lab: Lab, subnet: Sequence[peers.Peer]) -> dict[str, object]:
     return {"addresses": {"hosts_file": str(file)}}
 
 
-def filled_by_snapshot(lab: Lab, subnet: Sequence[peers.Peer], expected: Path) -> Daemon:
+def filled_by_snapshot(
+    lab: Lab,
+    subnet: Sequence[peers.Peer],
+    expected: Path,
+    settings: Optional[Mapping[str, object]] = None,
+) -> Daemon:
     """Its cache is as if the SA had answered: one entry for each path."""
     with lab.daemon(NODE, write_hosts(lab, subnet)) as daemon, daemon.connect() as client:
         client.path(dgid=lab.node(1).gid)
     snapshot = daemon.runtime_dir / "ibresolved/snapshot"
     daemon.run([built(PROGRAMS / "bench-fill-snapshot"), snapshot, expected])
+    daemon.configure(settings or {})
     daemon.restart()
     daemon.wait_for_multicast()
     return daemon
 
 
-def filled_by_route_dump(lab: Lab, subnet: Sequence[peers.Peer]) -> Daemon:
-    """Its cache has two entries for each path, by GID and by LID."""
+def write_route_dump(lab: Lab, subnet: Sequence[peers.Peer]) -> Path:
     lines = []
     for _, path in subnet:
         guid = int.from_bytes(bytes(path)[16:24], "big")
@@ -72,6 +77,12 @@ def filled_by_route_dump(lab: Lab, subnet: Sequence[peers.Peer]) -> Daemon:
             lines += [f"{p.dlid:#06x} : {p.sl} : {p.mtu & 63} : {p.rate & 63}" for _, p in subnet]
     dump = lab.folder / "routes.dump"
     dump.write_text("\n".join(lines) + "\n")
+    return dump
+
+
+def filled_by_route_dump(lab: Lab, subnet: Sequence[peers.Peer]) -> Daemon:
+    """Its cache has two entries for each path, by GID and by LID."""
+    dump = write_route_dump(lab, subnet)
     daemon = lab.daemon(NODE, write_hosts(lab, subnet) | {"paths": {"route_file": str(dump)}})
     daemon.wait_for_log(f"took {len(subnet)} paths")
     return daemon

@@ -4,6 +4,7 @@
 #include "kernel_client.hpp"
 
 #include <ibresolve.h>
+#include <poll.h>
 #include <rdma/rdma_cma.h>
 #include <sys/epoll.h>
 
@@ -22,6 +23,7 @@ namespace {
 constexpr char usage[] =
     R"(usage: bench-load MODE [NAME=NUMBER]... NODE WHERE PEERS [NODE WHERE PEERS]...
   trip      one client, beside idle= others
+  watch     one client that prints a line, then asks every 0.1 ms until its input ends
   clients   clients= on each server, each with one request at a time
   connect   clients= that all connect and ask before any reads its answer
   addrinfo  rdma_getaddrinfo, with source=1 or without, in threads=
@@ -80,11 +82,12 @@ struct Tally {
     void print()
     {
         std::sort(nanoseconds.begin(), nanoseconds.end());
-        printf(R"({"answers": %zu, "seconds": %.9f, "median_ns": %.1f, "p99_ns": %.1f})"
+        printf(R"({"answers": %zu, "seconds": %.9f, "median_ns": %.1f, "p99_ns": %.1f, )"
+               R"("longest_ns": %.1f})"
                "\n",
                answers, std::chrono::duration<double>(end - start).count(),
                nanoseconds.at(nanoseconds.size() / 2),
-               nanoseconds.at(nanoseconds.size() * 99 / 100));
+               nanoseconds.at(nanoseconds.size() * 99 / 100), nanoseconds.back());
     }
 };
 
@@ -148,6 +151,26 @@ Tally trip(const Job& job)
         client.ask(peer);
         client.check_answer();
     });
+}
+
+// It sleeps between requests, to leave the cores to the work that it is watching.
+Tally watch_delays(const Job& job)
+{
+    const Server& server = job.servers.front();
+    StockClient client(server.where);
+    client.greet();
+    puts("watching");
+    fflush(stdout);
+    Tally tally;
+    const timespec pause{.tv_nsec = 100'000};
+    for (pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+         ppoll(&input, 1, &pause, nullptr) == 0;) {
+        const auto began = Clock::now();
+        client.ask(server.peers.front());
+        client.check_answer();
+        tally.add(began, 1);
+    }
+    return tally;
 }
 
 // Epoll's data is the number of a client, or past those, that of a server whose kernel has news.
@@ -325,7 +348,8 @@ int main(int argc, char** argv)
     using namespace bench;
     const std::map<std::string_view, Tally (*)(const Job&)> modes = {
         {"trip", trip},         {"clients", clients}, {"connect", connect_at_once},
-        {"addrinfo", addrinfo}, {"library", library}, {"batch", batch}};
+        {"addrinfo", addrinfo}, {"library", library}, {"batch", batch},
+        {"watch", watch_delays}};
     Job job;
     int next = 2;
     for (const char* sign = nullptr; next < argc && (sign = strchr(argv[next], '=')); ++next) {

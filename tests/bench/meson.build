@@ -4,6 +4,7 @@ alias_target(
   executable('bench-load', 'load.cpp', dependencies: [ibresolve, ibumad, proto, rdmacm, threads]),
   executable('bench-echo', 'echo.c'),
   executable('bench-fill-snapshot', 'fill_snapshot.cpp', dependencies: proto),
+  executable('bench-bulk-turns', 'bulk_turns.cpp', dependencies: world),
   ibresolved,
   shim,
   launch_estimate,

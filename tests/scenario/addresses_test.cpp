@@ -93,8 +93,9 @@ TEST_CASE("a neighbour is solicited, shares its path with requests by GID, and m
     CHECK(world.queries() == 1);
     CHECK(world.rest.peer_sends.empty());
 
+    CHECK(world.is_shared(to(ip_of(5))));
     neighbour(world, ip_of(5), gid_of(6));
-    CHECK(world.core.revision() != first.revision);
+    CHECK_FALSE(world.is_shared(to(ip_of(5))));
     CHECK(world.resolve(to(ip_of(5))).path.dgid == gid_of(6));
     neighbour(world, ip_of(5), std::nullopt);
     CHECK(world.resolve(to(ip_of(5))).cause == Cause::unknown_address);
@@ -147,8 +148,9 @@ TEST_CASE("names")
         peer_answers(world, 6);
         const Outcome peers_word = world.await(ticket);
         REQUIRE(peers_word.path.dgid == gid_of(6));
+        CHECK(world.is_shared(to(name("node5"))));
         world.core.on_name(name("node5"), {{ip_of(5)}});
-        CHECK(world.core.revision() != peers_word.revision);
+        CHECK_FALSE(world.is_shared(to(name("node5"))));
         CHECK(world.resolve(to(name("node5"))).path.dgid == gid_of(5));
     }
     SECTION("that a peer serves do not wait for a system resolver that has fallen silent")

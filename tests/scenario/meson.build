@@ -1,7 +1,15 @@
 # SPDX-License-Identifier: MIT
 world = declare_dependency(
-  link_with: static_library('world', 'launch.cpp', 'subnet.cpp', 'world.cpp', dependencies: core),
-  dependencies: core,
+  link_with: static_library(
+    'world',
+    'launch.cpp',
+    'subnet.cpp',
+    'table_in_memory.cpp',
+    'world.cpp',
+    dependencies: shared_answers,
+  ),
+  include_directories: '.',
+  dependencies: shared_answers,
 )
 
 test(
@@ -9,15 +17,17 @@ test(
   executable(
     'scenario-test',
     'addresses_test.cpp',
-    'registrations_test.cpp',
+    'bulk_test.cpp',
+    'invalidation_test.cpp',
+    'ip_monitor_test.cpp',
     'librdmacm_test.cpp',
     'paths_test.cpp',
     'ports_test.cpp',
+    'registrations_test.cpp',
     'sa_test.cpp',
     'signs_test.cpp',
     'slow_sa_test.cpp',
-    'bulk_test.cpp',
-    dependencies: [catch, world],
+    dependencies: [catch, sources, world],
     kwargs: test_program,
   ),
   suite: 'scenario',
@@ -39,26 +49,32 @@ test(
   timeout: 300,
 )
 
-# The copy's object comes before the core's archive, so the linker takes its functions.
-without_epoch_check = find_program('without-epoch-check')
-test(
-  'simulation catches a removed epoch check',
-  without_epoch_check,
-  args: [
-    'expect-failure',
-    executable(
-      'simulation-without-epoch-check',
-      custom_target(
-        input: meson.project_source_root() / 'daemon/core/paths/path_finder.cpp',
-        output: 'path_finder_without_epoch_check.cpp',
-        command: [without_epoch_check, 'copy', '@INPUT@', '@OUTPUT@'],
+# A mutant's object comes before the archives, so the linker takes its functions.
+mutant = find_program('mutant')
+foreach safeguard, change : {
+  'epoch-check': ['core/paths/path_finder.cpp', 's/!is_current || !is_latest/!is_latest/'],
+  'port-index': ['serve/shared_answers.cpp', 's/for_each(tag_of(port)/for_each(~tag_of(port)/'],
+  'address-index': ['serve/shared_answers.cpp', '/by_destination_.for_each/d'],
+}
+  test(
+    'simulation fails without the ' + safeguard,
+    mutant,
+    args: [
+      'expect-failure',
+      executable(
+        'mutant-' + safeguard,
+        custom_target(
+          input: meson.project_source_root() / 'daemon' / change[0],
+          output: 'mutant-' + safeguard + '.cpp',
+          command: [mutant, 'copy', '@INPUT@', '@OUTPUT@', change[1]],
+        ),
+        link_whole: simulation,
+        dependencies: world,
+        link_args: '-Wl,--allow-multiple-definition', # a unity build has the core in one object
+        build_by_default: false,
       ),
-      link_whole: simulation,
-      dependencies: world,
-      link_args: '-Wl,--allow-multiple-definition', # a unity build has the core in one object
-      build_by_default: false,
-    ),
-  ],
-  suite: 'slow',
-  timeout: 300,
-)
+    ],
+    suite: 'slow',
+    timeout: 300,
+  )
+endforeach

@@ -42,8 +42,8 @@ void Oracle::void_before(Time time)
 void Oracle::heard(const PathQuery& query, const std::optional<Path>& answer, Version version)
 {
     query_floors_[query] = std::max(query_floors_[query], version);
-    if (answer && query.dgid && version >= latest_lids_[query.dgid].first)
-        latest_lids_[query.dgid] = {version, answer->dlid};
+    if (answer && version >= latest_lids_[answer->dgid].first)
+        latest_lids_[answer->dgid] = {version, answer->dlid};
 }
 
 bool Oracle::was_said(const PathQuery& query, const std::optional<Path>& answer, Time since,
@@ -76,7 +76,7 @@ void Oracle::check_path(const PathQuery& query, const Path& path, Time since) co
                              floor_in(query_floors_, without_qos(query)))),
            "wrong path: the SA has since answered that query otherwise");
 
-    const auto latest = latest_lids_.find(query.dgid);
+    const auto latest = latest_lids_.find(path.dgid);
     const uint8_t lmc = world_.subnet.lmc;
     if (compares_queries && latest != latest_lids_.end() &&
         raw(latest->second.second) >> lmc != raw(path.dlid) >> lmc)

@@ -196,16 +196,16 @@ TEST_CASE("a port that goes down or away fails its requests at once")
 TEST_CASE("a QUERY_SA that disagrees repairs every entry of the destination")
 {
     World world;
-    const Outcome before = world.resolve(path_to(5));
+    world.resolve(path_to(5));
     world.resolve(path_to(5, {.pkey = storage_pkey}));
     world.run_for(1s);
     world.resolve(in_mode(Mode::query_sa, path_to(5)));
-    CHECK(world.core.revision() == before.revision);
+    CHECK(world.is_shared(path_to(5)));
 
     world.subnet.move(5);
     const Lid lid = world.subnet.nodes[5].lid;
     CHECK(world.resolve(in_mode(Mode::query_sa, path_to(5))).path.dlid == lid);
-    CHECK(world.core.revision() != before.revision);
+    CHECK(world.table.size() == 0);
     CHECK(world.resolve(path_to(5)).path.dlid == lid);
     CHECK(world.queries() == 4);
     CHECK(world.resolve(path_to(5, {.pkey = storage_pkey})).path.dlid == lid);
@@ -255,19 +255,19 @@ TEST_CASE("a lowered maximum age shortens the life of copies too")
     CHECK(world.resolve(path_to(5)).good_until < world.now() + 1min);
 }
 
-TEST_CASE("eviction keeps to the capacity, spares what is in use, and voids copies")
+TEST_CASE("eviction keeps to the capacity, spares what is in use, and drops only its own copies")
 {
     Policy policy = without_bulk();
     policy.paths.capacity = 16;
     World world(Subnet(200), policy);
-    const uint64_t revision = world.resolve(path_to(1)).revision;
+    world.resolve(path_to(1));
     for (size_t node = 2; node < 200; ++node) {
         world.resolve(path_to(node));
         world.resolve(path_to(1));
     }
     CHECK(world.port().paths().cache().answers().size() == 16);
     CHECK(world.queries() < 199 + 199 / 16);
-    CHECK(world.core.revision() != revision);
+    CHECK(world.table.size() == 16);
 }
 
 TEST_CASE("a route file seeds the cache under the normal ageing rules")
@@ -280,6 +280,7 @@ TEST_CASE("a route file seeds the cache under the normal ageing rules")
     SECTION("if it is recent")
     {
         world.core.seed_paths(seed, 4min);
+        world.turn();
         const Outcome outcome = world.resolve(path_to(5));
         CHECK(subnet.path(path_to(5).hint) == outcome.path);
         CHECK(outcome.age == 4min);

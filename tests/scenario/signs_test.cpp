@@ -17,7 +17,7 @@ TEST_CASE("no path from before or during an outage is served after it")
 
     world.fate = always({});
     world.run_for(10s);
-    CHECK(world.core.revision() != before.revision);
+    CHECK_FALSE(world.is_shared(path_to(5)));
     CHECK(world.queries<sa::GetBulkPaths>() == 0);
     CHECK(world.resolve(path_to(5)).path.dlid == world.subnet.nodes[5].lid);
 }
@@ -142,10 +142,10 @@ TEST_CASE("a neighbour that fails or changes casts doubt on its port alone")
     world.run_for(1s);
     CHECK(world.queries() == 0);
 
-    // A dead neighbour fails again and again, and must not empty the shared table each time.
-    const uint64_t revision = world.core.revision();
+    // A dead neighbour fails again and again, and must not outdate the queries in flight each time.
+    const Epoch epoch = world.port().paths().cache().epoch();
     world.core.on_neighbour_changed(FakeRoutes::interface, ip_of(5), gids);
-    CHECK(world.core.revision() == revision);
+    CHECK(world.port().paths().cache().epoch() == epoch);
 
     CHECK(world.resolve(request).path != old);
     CHECK(is_cached(world, 6));

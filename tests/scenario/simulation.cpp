@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-// Random requests, changes and faults against the real core, judged by the Oracle.
+// Random requests, changes and faults against the real core and shared table, judged by the Oracle.
 // Usage: simulation [SEED [EVENTS]]. A failure prints the command that repeats it.
 #include "oracle.hpp"
 
 #include <fmt/format.h>
 
 #include <charconv>
+#include <numeric>
 #include <utility>
 
 namespace ibr::scenario {
@@ -14,8 +15,10 @@ namespace {
 constexpr uint64_t events_per_run = 5'000;
 constexpr Duration longest_way = 2s; // to the SA, or back
 constexpr size_t node_count = 48;
-constexpr size_t large_subnet = 1'032; // as far as the switches tell; its tables await their turn
-constexpr size_t listed_nodes = 8;     // in the hosts file
+constexpr size_t large_subnet =
+    1'032;                         // as far as the switches tell; its bulk queries await their turn
+constexpr size_t listed_nodes = 8; // in the hosts file
+constexpr size_t roaming_ips = 3;  // the addresses after those, which move between nodes
 
 using Tally = std::map<std::string_view, uint64_t>;
 
@@ -23,7 +26,8 @@ using Tally = std::map<std::string_view, uint64_t>;
 class Run {
 public:
     Run(uint64_t seed, Tally& tally)
-        : random_(seed), tally_(tally), world_(random_subnet(), random_policy(), seed),
+        : random_(seed), tally_(tally),
+          world_(random_subnet(), random_policy(), seed, start_time, random_sizes()),
           oracle_(world_)
     {
         oracle_.compares_queries = policy().paths.capacity == PathPolicy{}.capacity;
@@ -38,6 +42,8 @@ public:
         for (size_t node = 1; node < listed_nodes; ++node)
             hosts.push_back({ip_of(node), gid_of(node)});
         world_.core.set_hosts(hosts);
+        std::iota(node_with_ip_.begin(), node_with_ip_.end(), 0);
+        world_.pauses_for_unfinished_work = true;
     }
 
     void event()
@@ -55,17 +61,22 @@ public:
             weather_ = one_of({Weather::fine, Weather::fine, Weather::rough, Weather::outage});
         else if (choice < 692)
             reconfigure();
+        else if (choice < 710)
+            change_network();
         else
             world_.run_for(span_up_to(one_of<Duration>({1ms, 1ms, 1ms, 50ms, 50ms, 1s, 10s})));
-        world_.turn();
+        tally_["during an import"] += world_.port().is_importing() ? 1 : 0;
+        world_.next_turn();
         answer_solicitations();
-        check_copies();
+        tell_oracle();
+        check_shared_table();
     }
 
     // However bad it was, a healthy SA must bring everything back.
     void finish()
     {
         weather_ = Weather::fine;
+        world_.pauses_for_unfinished_work = false;
         if (!std::exchange(world_.subnet.active, true))
             signal_port();
         world_.run_for(2min);
@@ -78,16 +89,16 @@ public:
         world_.core.close();
         world_.run_for(10s);
         ensure(world_.core.is_closed(), "the core does not close");
-        tally_["tables"] += world_.queries<sa::GetBulkPaths>();
+        tally_["bulk queries"] += world_.queries<sa::GetBulkPaths>();
     }
 
 private:
     enum class Weather : uint8_t { fine, rough, outage };
 
-    // What the shared table would hold.
-    struct Copy {
+    struct Heard {
         PathQuery query;
-        Outcome outcome;
+        std::optional<Path> answer;
+        Oracle::Version version = 0;
     };
 
     size_t below(size_t bound) { return random_() % bound; }
@@ -114,6 +125,11 @@ private:
         chosen.sa.notices = one_in(2);
         chosen.sa.retries = one_of({0U, 2U, 2U});
         return chosen;
+    }
+
+    Sizes random_sizes()
+    {
+        return {one_of({size_t{8}, limits::entries_per_turn}), one_of({16U, table::slot_count})};
     }
 
     void reconfigure()
@@ -145,7 +161,7 @@ private:
             hint.dlid = Lid{static_cast<uint16_t>(((node + 1) << lmc) + below(1U << lmc))};
         } else if (form < 7) {
             hint.dgid = {};
-            request.destination = ip_of(node);
+            request.destination = ip_of(one_in(2) ? node : listed_nodes + below(roaming_ips));
         }
         while (one_in(3))
             constrain(hint);
@@ -253,6 +269,27 @@ private:
         });
     }
 
+    void change_network()
+    {
+        const size_t ip = listed_nodes + below(roaming_ips);
+        const Address address = ip_of(ip);
+        if (one_in(2)) {
+            node_with_ip_.at(ip) = random_node();
+            world_.core.on_neighbour(FakeRoutes::interface, address, gid_of(node_with_ip_.at(ip)),
+                                     world_.now());
+        } else if (one_in(2)) {
+            if (world_.routes.by_ethernet.erase(address) == 0 && one_in(2))
+                world_.routes.by_ethernet.insert(address);
+            world_.core.on_route_changed(
+                {route::Prefix{address, 32}, FakeRoutes::main_table, FakeRoutes::ethernet});
+        } else {
+            world_.core.on_interface_changed(FakeRoutes::ethernet);
+            world_.core.on_route_changed(
+                {route::Prefix{address, 0}, FakeRoutes::main_table, FakeRoutes::ethernet});
+            ensure(world_.core.outbox().invalidations.empty(), "an unrelated change drops answers");
+        }
+    }
+
     // Both ways take time, so the SA reads its queries in any order.
     void carry(const SaSend& send)
     {
@@ -274,7 +311,7 @@ private:
                 if (!is_awaited)
                     return;
                 last_heard_ = std::max(last_heard_, sent);
-                tell_oracle(send.query, reply, version);
+                note_reply(send.query, reply, version);
                 if (had_outage) // what is still on its way back counts
                     oracle_.void_before(world_.now() - longest_way);
             };
@@ -285,18 +322,33 @@ private:
         });
     }
 
-    void tell_oracle(const sa::Query& query, const sa::Reply& reply, Oracle::Version version)
+    void note_reply(const sa::Query& query, const sa::Reply& reply, Oracle::Version version)
     {
         const auto* rows = std::get_if<std::vector<Path>>(&reply.body);
         const auto* get = std::get_if<sa::GetPath>(&query);
         if (get && reply.status != sa::Status::busy)
-            oracle_.heard(get->query, rows ? std::optional{rows->front()} : std::nullopt, version);
+            heard_.push_back(
+                {get->query, rows ? std::optional{rows->front()} : std::nullopt, version});
+        tell_oracle();
+    }
+
+    // The core reads no reply while it imports a bulk reply.
+    void tell_oracle()
+    {
+        if (!world_.port().is_importing())
+            for (const auto& [query, answer, version] : std::exchange(heard_, {}))
+                oracle_.heard(query, answer, version);
+    }
+
+    [[nodiscard]] size_t node_with(const Address& address) const
+    {
+        return node_with_ip_.at(static_cast<uint8_t>(address.bytes().back()));
     }
 
     void answer_solicitations()
     {
         for (const Solicitation& wanted : std::exchange(world_.rest, {}).solicitations) {
-            const auto node = static_cast<uint8_t>(wanted.address.bytes().back());
+            const size_t node = node_with(wanted.address);
             if (node < node_count && !one_in(4))
                 world_.core.on_neighbour(wanted.interface, wanted.address, gid_of(node),
                                          world_.now());
@@ -318,7 +370,7 @@ private:
         const PortInfo port = world_.subnet.port_info();
         PathQuery query = request.hint;
         if (request.destination)
-            query.dgid = gid_of(static_cast<uint8_t>(request.destination->bytes().back()));
+            query.dgid = gid_of(node_with(*request.destination));
         query.sgid = query.sgid ? query.sgid : gid_of(0);
         if (query.pkey)
             query.pkey = port.find_pkey(query.pkey).value();
@@ -334,17 +386,25 @@ private:
         return query;
     }
 
-    void judge(const Request& request, Outcome outcome)
+    void check_path(const Request& request, Path path, Time since) const
     {
+        ensure(world_.subnet.active, "wrong path: the port is down");
+        ensure(!request.destination || !world_.routes.by_ethernet.contains(*request.destination),
+               "wrong path: the address is routed over Ethernet");
+        const PathQuery query = own_query(request);
+        // librdmacm gets the kernel's P_Key, where the oracle has the port's.
         if (request.caller == Caller::librdmacm) {
-            ensure(outcome.elapsed <= policy().librdmacm.addrinfo_wait, "librdmacm was held");
-            // The kernel's P_Key, where the oracle has the port's.
-            if (outcome) {
-                ensure(outcome.path.pkey == (request.hint.pkey ? request.hint.pkey : default_pkey),
-                       "wrong path: not the P_Key that was asked with");
-                outcome.path.pkey = own_query(request).pkey;
-            }
+            ensure(path.pkey == (request.hint.pkey ? request.hint.pkey : default_pkey),
+                   "wrong path: not the P_Key that was asked with");
+            path.pkey = query.pkey;
         }
+        oracle_.check_path(query, path, since);
+    }
+
+    void judge(const Request& request, const Outcome& outcome)
+    {
+        if (request.caller == Caller::librdmacm)
+            ensure(outcome.elapsed <= policy().librdmacm.addrinfo_wait, "librdmacm was held");
         ++tally_[outcome.stale ? "stale" : to_string(outcome.cause)];
         const PathPolicy& paths = policy().paths;
         const Time made = world_.now() - outcome.elapsed;
@@ -358,25 +418,23 @@ private:
         if (!outcome)
             return;
 
-        ensure(world_.subnet.active, "wrong path: the port is down");
-        const PathQuery query = own_query(request);
-        oracle_.check_path(query, outcome.path,
-                           since(paths.max_age + (outcome.stale ? paths.serve_stale : 0s)));
+        check_path(request, outcome.path,
+                   since(paths.max_age + (outcome.stale ? paths.serve_stale : 0s)));
         if (outcome.stale)
             ensure(world_.now() - last_heard_ > policy().sa.timeout / 2 &&
                        outcome.good_until <= world_.now(),
-                   "wrong path: stale while the SA answers, or fit to be repeated");
+                   "wrong path: stale while the SA answers, or fit to be shared");
         else if (!is_query_sa)
-            copies_.at(below(copies_.size())) = {query, outcome};
+            answered_.at(below(answered_.size())) = request;
     }
 
-    void check_copies()
+    void check_shared_table()
     {
-        for (const auto& [query, outcome] : copies_) {
-            if (outcome.revision != world_.core.revision() || world_.now() >= outcome.good_until)
-                continue;
-            ++tally_["repeated"];
-            oracle_.check_path(query, outcome.path, world_.now() - policy().paths.max_age);
+        for (const Request& request : answered_) {
+            if (const auto path = world_.table.find(request, world_.now())) {
+                ++tally_["from the shared table"];
+                check_path(request, *path, world_.now() - policy().paths.max_age);
+            }
         }
     }
 
@@ -387,7 +445,9 @@ private:
     Weather weather_ = Weather::fine;
     Time last_heard_ = start_time; // when the latest query to be answered was sent
     World::Ticket last_ticket_ = 0;
-    std::array<Copy, 8> copies_;
+    std::array<size_t, node_count + 4> node_with_ip_{};
+    std::vector<Heard> heard_;
+    std::array<Request, 32> answered_; // a sample of the requests that have had a path
 };
 
 bool parse(std::string_view text, uint64_t& number)

@@ -190,14 +190,18 @@ Address ip_of(size_t node, bool on_link)
     return Address::ipv4(bytes.data());
 }
 
-std::optional<Address> FakeRoutes::source_for(const Address& destination)
+route::Route FakeRoutes::look_up(int index, const Address& destination)
 {
-    return destination.bytes().front() == 10 ? std::optional{ip_of(0)} : std::nullopt;
-}
-
-bool FakeRoutes::is_on_link(int index, const Address& destination)
-{
-    return index == interface && destination.bytes().starts_with(std::string_view("\x0a\0", 2));
+    ++lookups;
+    const route::Prefix host{destination, static_cast<uint8_t>(destination.bytes().size() * 8)};
+    if (index == 0 && by_ethernet.contains(destination))
+        return {host, main_table, ethernet};
+    for (const bool on_link : {true, false})
+        if (const route::Prefix subnet{ip_of(0, on_link), 16};
+            subnet.overlaps(host) && (index == 0 || index == interface))
+            return {subnet, main_table, interface, on_link, ip_of(0)};
+    return index == 0 ? route::Route{route::Prefix{destination, 0}, main_table, ethernet}
+                      : route::Route{};
 }
 
 } // namespace ibr::scenario

@@ -65,12 +65,17 @@ size_t kind_index()
     return sa::Query{Kind{}}.index();
 }
 
-// Routes 10.0.0.0/8 from 10.0.0.0; of that, 10.0.0.0/16 is on the link of interface 7.
-struct FakeRoutes : Routes {
+// IPoIB on interface 7 has 10.0.0.0/16 on its link, and 10.1.0.0/16 behind a gateway. Everything
+// else goes by Ethernet.
+struct FakeRoutes : RoutingTable {
     static constexpr int interface = 7;
+    static constexpr int ethernet = 2;
+    static constexpr uint32_t main_table = 254;
 
-    std::optional<Address> source_for(const Address& destination) override;
-    bool is_on_link(int index, const Address& destination) override;
+    route::Route look_up(int index, const Address& destination) override;
+
+    std::set<Address> by_ethernet; // each has a route of its own
+    size_t lookups = 0;
 };
 
 // 10.0.x.y on the link, or else 10.1.x.y.

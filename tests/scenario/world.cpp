@@ -11,8 +11,9 @@ void ensure(bool holds, const char* what)
         throw std::logic_error(what);
 }
 
-World::World(Subnet initial, const Policy& policy, uint64_t seed, Time start)
-    : subnet(std::move(initial)), core(policy, routes, start, seed)
+World::World(Subnet initial, const Policy& policy, uint64_t seed, Time start, Sizes sizes)
+    : subnet(std::move(initial)), core(policy, routes, start, seed, sizes.entries_per_turn),
+      table(sizes.table_slots)
 {
     core.update_port(our_port, subnet.port_info());
     core.set_interfaces({{FakeRoutes::interface, "ib0", gid_of(0).guid, default_pkey, {ip_of(0)}}});
@@ -23,6 +24,7 @@ World::World(Subnet initial, const Policy& policy, uint64_t seed, Time start)
 World::Ticket World::submit(const Request& request)
 {
     const Ticket ticket = next_ticket_++;
+    table.invalidate(core.take_invalidations());
     const auto result = core.submit(request);
     if (const auto* id = std::get_if<RequestId>(&result)) {
         const Time deadline = now() + std::min(request.timeout, core.policy().request_timeout);
@@ -62,6 +64,7 @@ Outcome World::await(Ticket ticket)
 void World::record(Ticket ticket, const Request& request, const Outcome& outcome)
 {
     ensure(outcome.cause != Cause::pending, "an outcome is still pending");
+    table.publish(request, outcome, now());
     if (on_outcome)
         on_outcome(request, outcome);
     else
@@ -92,6 +95,11 @@ void World::carry(const SaSend& send)
 void World::step()
 {
     core.step();
+    while (core.has_unfinished_work() && !pauses_for_unfinished_work) {
+        core.start_turn(now());
+        core.step();
+    }
+    table.invalidate(core.take_invalidations());
     const SaScheduler& scheduler = port().scheduler();
     // A probe may go beyond the window, but not beyond the setting.
     const std::vector<SaSend>& sends = core.outbox().sa_sends;
@@ -123,7 +131,7 @@ void World::turn()
     }
 
     const Time next = core.next_deadline();
-    ensure(next > now(), "the next deadline is not in the future");
+    ensure(next > now() || core.has_unfinished_work(), "the next deadline is not in the future");
     ensure(core.requests().waiting() == waiting_.size(), "a reply is lost");
     ensure(waiting_.empty() || next <= waiting_.begin()->second.deadline,
            "the core would sleep through a request's deadline");
@@ -132,10 +140,22 @@ void World::turn()
         ensure(next != Time::max(), "a query is stuck without a deadline");
 }
 
+void World::next_turn()
+{
+    core.start_turn(now());
+    turn();
+}
+
+bool World::is_shared(const Request& request)
+{
+    turn();
+    return table.find(request, now()).has_value();
+}
+
 void World::advance(Time limit)
 {
     const Time scripted = agenda_.empty() ? Time::max() : agenda_.begin()->first;
-    core.set_time(std::min({limit, scripted, core.next_deadline()}));
+    core.start_turn(std::min({limit, scripted, core.next_deadline()}));
     if (scripted <= now())
         agenda_.extract(agenda_.begin()).mapped()();
     turn();
@@ -145,7 +165,7 @@ void World::run_for(Duration span)
 {
     const Time end = now() + span;
     turn();
-    while (now() < end)
+    while (now() < end && !core.has_unfinished_work())
         advance(end);
 }
 

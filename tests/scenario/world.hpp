@@ -3,6 +3,7 @@
 #pragma once
 
 #include "subnet.hpp"
+#include "table_in_memory.hpp"
 
 #include <functional>
 #include <stdexcept>
@@ -19,12 +20,18 @@ struct Fate {
     bool busy = false;
 };
 
+// Small values make a small subnet reach the limits.
+struct Sizes {
+    size_t entries_per_turn = limits::entries_per_turn;
+    uint32_t table_slots = table::slot_count;
+};
+
 // Whatever the scenario, every turn ensures that no request has two replies or none by its
 // deadline, that the window holds, and that the core neither spins nor sleeps on unfinished work.
 class World {
 public:
     explicit World(Subnet initial = Subnet(64), const Policy& policy = {}, uint64_t seed = 1,
-                   Time start = start_time);
+                   Time start = start_time, Sizes sizes = {});
 
     // A ticket is an index into the outcomes. A batch arrives within one turn.
     using Ticket = size_t;
@@ -34,11 +41,15 @@ public:
     Outcome await(Ticket ticket);
     Outcome resolve(const Request& request) { return await(ask(request)); }
 
+    // Finishes the present turn. next_turn() begins another first, at the same time.
     void turn();
+    void next_turn();
     void run_for(Duration span);
     void after(Duration delay, std::function<void()> action);
     void port_event();
     void notice(size_t node);
+    // Finishes the turn, and tells whether a client would find the answer in the shared table.
+    bool is_shared(const Request& request);
 
     [[nodiscard]] Time now() const { return core.now(); }
     [[nodiscard]] const Port& port() const { return core.ports().at(our_port); }
@@ -53,6 +64,10 @@ public:
     Subnet subnet;
     FakeRoutes routes;
     Resolver core;
+    TableInMemory table;
+
+    // If this is set, turn() and run_for() return while the core still has work for later turns.
+    bool pauses_for_unfinished_work = false;
 
     std::array<size_t, sa::query_names.size()> sent{};
     std::set<sa::Trap> subscriptions;

@@ -87,14 +87,14 @@ TEST_CASE("a check asks the SA even while the session is backing off")
     Resolver resolver({}, routes, now, 1);
     resolver.update_port(PortId{1}, {.device = "hca", .active = true, .sm_lid = Lid{1}});
     for (int refusals = 0; refusals < 5; ++refusals) {
-        resolver.set_time(now += std::chrono::minutes(1));
+        resolver.start_turn(now += std::chrono::minutes(1));
         resolver.check_sa();
         resolver.step();
         const auto sent = std::exchange(resolver.outbox().sa_sends, {});
         REQUIRE(sent.size() == 1);
         resolver.on_sa_reply(PortId{1}, {.tid = sent.front().tid, .status = sa::Status::refused});
     }
-    resolver.set_time(now + std::chrono::seconds(3));
+    resolver.start_turn(now + std::chrono::seconds(3));
     resolver.check_sa();
     resolver.step();
     CHECK(resolver.outbox().sa_sends.size() == 1);

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .host import tool
 from .kernel import Kernel
-from .paths import SUITE
+from .paths import BUILD, SUITE
 
 BOOT_MODULES = ["virtio_pci", "virtio_console", "virtio-rng", "9pnet_virtio", "9p", "overlay"]
 HOST_FILES = ["/etc/ld.so.cache", "/etc/os-release", "/etc/services", "/etc/protocols"]
@@ -36,6 +36,7 @@ def _write_skeleton(root: Path, kernel: Kernel) -> None:
         if file.exists():
             _copy(file, root / file.relative_to("/"))
     shutil.copytree("/etc/alternatives", root / "etc/alternatives", symlinks=True)
+    kernel.write_compile_flags(BUILD)
     for file in SUITE / "boot/agent.py", SUITE / "boot/reaper", kernel.softib():
         _copy(file, root / "rig" / file.name)
     _copy(Path("/bin/busybox"), root / "rig/busybox")

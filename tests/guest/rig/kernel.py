@@ -68,6 +68,21 @@ class Kernel:
         plan = tool("modprobe", *where, "--show-depends", "-a", *names).decode()
         return [Path(file) for file in dict.fromkeys(re.findall(r"insmod (.*\.ko)", plan))]
 
+    def write_compile_flags(self, build: Path) -> None:
+        """Tells clangd how softib is compiled. `.clangd` names the folder."""
+        own = self._root / f"usr/src/linux-headers-{self.release}"
+        common = own.with_name(own.name.removesuffix("-amd64") + "-common")
+        flags = ["-xc", "-std=gnu11", "-nostdinc", "-D__KERNEL__", "-DMODULE", "-DCC_USING_FENTRY"]
+        flags += ['-DKBUILD_MODNAME="softib"', "-Wno-pointer-sign", "-O2"]
+        for uapi in ("", "/uapi"):
+            flags += [f"-I{common}/arch/x86/include{uapi}", f"-I{common}/include{uapi}"]
+            flags += [f"-I{own}/arch/x86/include/generated{uapi}"]
+        flags += [f"-I{own}/include", f"-I{own}/include/generated/uapi"]
+        for header in ("compiler-version.h", "kconfig.h", "compiler_types.h"):
+            flags += ["-include", f"{common}/include/linux/{header}"]
+        (build / "softib").mkdir(exist_ok=True)
+        (build / "softib/compile_flags.txt").write_text("\n".join(flags) + "\n")
+
     def softib(self) -> Path:
         folder = SUITE / "softib"
         sources = sorted([folder / "Kbuild", *folder.glob("*.[ch]")])
