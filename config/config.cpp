@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Which files are read, and in what order.
+// Decides which files are read, and in what order.
 #include "config.hpp"
 
 #include "formats.hpp"
@@ -10,7 +10,7 @@
 namespace ibr::config {
 namespace {
 
-// ibacm runs without its files, even those that its flags name.
+// A missing file is not an error even if a flag names it, because ibacm also runs without it.
 std::optional<std::string> find_ibacm_file(const std::string& named, const char* usual,
                                            Warnings& warnings)
 {
@@ -92,7 +92,8 @@ std::vector<Host> load_hosts(const std::string& file, Warnings& warnings)
 
 RouteDump load_routes(const std::string& file, std::span<const Guid> ports, Warnings& warnings)
 {
-    // The age comes first: should the file be replaced now, its rows seem older, never newer.
+    // Take the age before opening. If the file is replaced in between, its rows then seem older
+    // than they are, which is safe.
     const Duration age = file_age(file);
     auto input = open_file(file);
     return {age, read_routes(input, file, ports, warnings)};

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Defaults, ibacm's files, the YAML file and flags, in rising precedence, as one validated value.
+// Loads the configuration as one validated value. ibacm's files override the defaults, the YAML
+// file overrides those, and flags override everything.
 #pragma once
 
 #include "log_level.hpp"
@@ -57,16 +58,16 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-// Complete sentences with file and line, safe to print, and bounded in number.
+// Each warning names its file and line, and is safe to print. A file gives at most 21.
 using Warnings = std::vector<std::string>;
 
-// These four block, throw Error, and may run on any thread.
+// The four functions below may block on a file, throw Error, and may run on any thread.
 Config load(const Flags& flags, Warnings& warnings);
 
-// The YAML that says what ibacm's files say. Only the two flags that name those files count.
+// Translates ibacm's files to YAML. Of the flags, it uses only the two that name those files.
 std::string migrate(const Flags& flags, Warnings& warnings);
 
-// Sorted by address and then partition, with no two entries for the same pair.
+// The hosts are sorted by address and then by partition. No two have the same of both.
 std::vector<Host> load_hosts(const std::string& file, Warnings& warnings);
 
 struct RouteDump {
@@ -74,7 +75,7 @@ struct RouteDump {
     std::vector<RouteSeed> seeds;
 };
 
-// Streams the file and keeps the rows of the given ports alone.
+// Reads the file in one pass, and keeps only the rows of the given ports.
 RouteDump load_routes(const std::string& file, std::span<const Guid> ports, Warnings& warnings);
 
 } // namespace ibr::config

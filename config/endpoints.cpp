@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Parses the parts of an endpoint, and reads ibacm's address file.
 #include "endpoints.hpp"
 
 #include "formats.hpp"
@@ -13,7 +14,8 @@
 namespace ibr::config {
 namespace {
 
-// Punctuation here is left over from another format, or from an address with a mask or a zone.
+// A name with this punctuation is a mistake: it comes from another file format, or it is an IP
+// address with a mask or a zone.
 bool is_plain_word(std::string_view text)
 {
     constexpr std::string_view punctuation = "\"',/:;=%[]";

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The parts of an endpoint as people write them, the same in every file.
+// Parses an endpoint's address, device, port and P_Key, which every file spells in the same way.
 #pragma once
 
 #include "site.hpp"
@@ -21,7 +21,7 @@ std::optional<uint8_t> parse_port(std::string_view text);
 // "default" gives zero.
 std::optional<Pkey> parse_pkey(std::string_view text);
 
-// Joins the addresses to those of an equal endpoint, if the list has one.
+// If the list already has this device, port and partition, only the addresses are added to it.
 void add_endpoint(std::vector<EndpointSetting>& endpoints, const EndpointSetting& added);
 
 } // namespace ibr::config

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// One reader for each format. `file` is for messages and relative paths; none of these opens it.
+// Declares one reader for each file format. A reader does not open `file`: it uses the name in
+// messages and to resolve relative paths.
 #pragma once
 
 #include "config.hpp"
@@ -8,13 +9,14 @@
 
 namespace ibr::config {
 
-// Changes the settings that the text names. True if `endpoints` is among them.
+// Changes the settings that the text names. Returns true if `endpoints` is among them.
 bool read_yaml(std::istream& input, std::string_view file, Config& config);
 
-// The settings that differ from their defaults.
+// Writes only the settings that differ from their defaults.
 std::string write_yaml(const Config& config);
 
-// Whether IP addresses in ibacm's address file count: its option support_ips_in_addr_cfg.
+// Whether IP addresses in ibacm's address file are used. Its option support_ips_in_addr_cfg
+// decides.
 enum class IpAddresses : bool { ignored, used };
 
 IpAddresses read_ibacm_options(std::istream& input, std::string_view file, Config& config,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// ibacm's hosts file, `address GID`, with Scalable SA's extra columns and [pkey=...] sections.
+// Reads ibacm's hosts file of `address GID` lines. It may have Scalable SA's extra columns and
+// [pkey=...] sections.
 #include "endpoints.hpp"
 #include "formats.hpp"
 #include "lines.hpp"
@@ -37,7 +38,7 @@ std::optional<Pkey> parse_section(std::string_view line)
 
 std::optional<Host> parse_host(const Fields& fields, Pkey pkey, size_t line, Report& report)
 {
-    // The QPN and the flags are of no use here, but anything else may be a second GID.
+    // The QPN and the flags are ignored. They must be numbers, or the line may hold a second GID.
     const auto is_number = [](auto field) { return parse_number(field, 0xffffff, 16).has_value(); };
     if (fields.size() < 2 || fields.size() > 4 ||
         !std::all_of(fields.begin() + 2, fields.end(), is_number)) {
@@ -74,8 +75,8 @@ bool contradict(const Entry& a, const Entry& b)
     return same_partition(a, b) && a.host.gid != b.host.gid;
 }
 
-// Either GID of a conflict could be the wrong one. The address goes from every partition, or an
-// entry for all partitions would answer in place of the two.
+// Leaves out an address that has two GIDs in one partition, since either could be wrong. Its
+// other entries go too. Otherwise an entry for all partitions would answer in place of the two.
 std::vector<Host> without_conflicts(Entries entries, Report& report)
 {
     std::sort(entries.begin(), entries.end(), comes_before);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// ibacm_opts.cfg: each option has its effect, or one warning that says why not.
+// Reads ibacm_opts.cfg. Each option either takes effect or gives one warning that says why not.
 #include "formats.hpp"
 #include "lines.hpp"
 #include "report.hpp"
@@ -17,7 +17,7 @@ namespace ibr::config {
 namespace {
 
 using Text = std::string_view;
-// What to warn of; empty if the option had its whole effect.
+// The text of a warning. It is empty if the option took full effect.
 using Problem = std::string;
 
 constexpr char default_hosts_file[] = "/etc/rdma/ibacm_hosts.data";
@@ -58,7 +58,7 @@ struct Value {
         return set(key, fmt::format("{}{}", *number(), unit));
     }
 
-    // Pairs of ibacm's word and ours.
+    // Each pair is a value of ibacm's option and the value that it gives our setting.
     [[nodiscard]] Problem choose(Text key, std::initializer_list<std::pair<Text, Text>> words) const
     {
         std::vector<Text> allowed;
@@ -70,7 +70,7 @@ struct Value {
         return expected(fmt::format("one of {}", fmt::join(allowed, ", ")));
     }
 
-    // For an option that has no counterpart, and is harmless at ibacm's default.
+    // For an option that we lack. It gives a warning unless it has ibacm's default value.
     [[nodiscard]] Problem only(Text usual, Text reason) const
     {
         return is({usual}) ? "" : fmt::format("has no effect: {}", reason);
@@ -89,7 +89,8 @@ struct Value {
     }
 };
 
-// The service may not write to ibacm's own places, and needs neither file.
+// ibacm's default log and lock files are ignored. The unit's sandbox forbids writing to them, and
+// the service needs neither.
 Problem log_file(const Value& value)
 {
     return value.is({"stderr", "stdout", "/var/log/ibacm.log"}) ? "" : value.set("log.file");
@@ -144,7 +145,8 @@ Problem route_timeout(const Value& value)
     return value.is({"-1"}) ? "" : value.set_time("paths.max_age", "m");
 }
 
-// ibacm takes any other rate for 10. The rate is part of the group's name, so we must as well.
+// ibacm treats a rate that it does not know as 10 Gb/s. We must do the same, because the rate is
+// part of the multicast group's name.
 Problem min_rate(const Value& value)
 {
     if (!value.is({"2", "2.5", "5", "10", "14", "20", "25", "30", "40", "56", "60", "80", "100",
@@ -194,7 +196,7 @@ struct Option {
     Problem (*apply)(const Value& value);
 };
 
-// They take effect in this order, so each preload comes before its file.
+// Options take effect in this order. Each *_preload must come before its *_data_file.
 constexpr Option options[] = {
     {"log_file", log_file},
     {"log_level", log_level},
@@ -250,6 +252,14 @@ std::string unknown_option(Text name, std::span<const Text> names)
                                     : fmt::format("did you mean '{}'?", near));
 }
 
+// A no-break space separates fields, but inside a path it is part of the name.
+void join_path(Fields& fields)
+{
+    const Text path(fields[1].data(), fields.back().data() + fields.back().size());
+    if (path.find_first_of(" \t\v\f") == Text::npos)
+        fields = {fields[0], path};
+}
+
 // As in ibacm, the last line for an option is the one that counts.
 std::map<std::string, Line> last_lines(LineReader& lines, Report& report)
 {
@@ -258,10 +268,12 @@ std::map<std::string, Line> last_lines(LineReader& lines, Report& report)
         names.push_back(option.name);
     std::map<std::string, Line> last;
     while (const auto line = lines.next()) {
-        const Fields fields = split(*line);
+        Fields fields = split(*line);
         if (fields.empty())
             continue;
         const std::string name = lower_case(fields[0]);
+        if (name.ends_with("_file") && fields.size() > 2)
+            join_path(fields);
         // There is a provider line for each subnet, and it has a third field.
         const bool is_provider = name == "provider" && fields.size() > 1;
         if (std::find(names.begin(), names.end(), name) == names.end())

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Checks and opens input files.
 #include "input_file.hpp"
 
 #include "report.hpp"
@@ -25,7 +26,7 @@ struct stat status_of(const std::string& file)
     return status;
 }
 
-// An empty file by custom: `-O /dev/null` turns a file off, and so does a link to it.
+// /dev/null counts as an empty file. People turn a file off with `-O /dev/null` or a link to it.
 bool is_null_device(const struct stat& status)
 {
     return S_ISCHR(status.st_mode) && status.st_rdev == status_of("/dev/null").st_rdev;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Finds and opens the files that the configuration names, with errors that say what is wrong.
 #pragma once
 
 #include "site.hpp"
@@ -7,10 +8,10 @@
 
 namespace ibr::config {
 
-// False only if nothing has this name; whatever else is wrong, open_file() will say.
+// Returns false only if nothing has this name. open_file() reports every other problem.
 bool file_exists(const std::string& file);
 
-// Throws Error for anything but a readable regular file or /dev/null, and never waits for a writer.
+// Throws Error for anything but a readable regular file or /dev/null. It never waits on a pipe.
 std::ifstream open_file(const std::string& file);
 
 Duration file_age(const std::string& file);

@@ -14,7 +14,7 @@ config = declare_dependency(
     'routes.cpp',
     'settings.cpp',
     'yaml.cpp',
-    'yaml_tree.cpp',
+    'yaml_document.cpp',
     dependencies: [proto, yaml_cpp],
   ),
   include_directories: '.',

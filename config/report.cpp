@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Formats errors and warnings, and suggests corrections.
 #include "report.hpp"
 
 #include "text.hpp"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Errors and warnings about a file. Each names the file and the line, and is safe to print.
 #pragma once
 
 #include "config.hpp"
@@ -8,10 +9,11 @@ namespace ibr::config {
 // A value from a file, quoted and cut short for a message.
 std::string quote(std::string_view text);
 
-// Line 0 stands for the whole file.
+// Throws Error. Line 0 stands for the whole file.
 [[noreturn]] void fail(std::string_view file, size_t line, std::string_view message);
 
-// The warnings about one file: the first few in full, and from finish() a count of the rest.
+// Collects the warnings about one file. It keeps the first 20, and finish() adds a count of the
+// rest.
 class Report {
 public:
     static constexpr size_t max_warnings = 20;

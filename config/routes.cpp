@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// OpenSM's route dump: for each source port a header, then a row for each destination LID.
-// Rows name no GUID, so ours are kept until every header has been seen.
+// Reads OpenSM's route dump, which has a header for each source port and under it a row for each
+// destination LID. A row names no GUID, so the GUIDs are filled in after the last header.
 #include "formats.hpp"
 #include "lines.hpp"
 #include "report.hpp"
@@ -77,7 +77,8 @@ std::optional<Row> parse_row(const Fields& fields, size_t line, Report& report)
     return Row{.lid = *lid, .sl = static_cast<uint8_t>(*sl), .mtu = mtu, .rate = rate};
 }
 
-// Who has each LID. A LID with two ports, or a port with two LIDs, has no owner.
+// Maps each LID to the port that owns it. A LID has no owner if two ports claim it, or if its port
+// claims two LIDs.
 class Owners {
 public:
     // False if the header contradicts an earlier one.
@@ -118,7 +119,7 @@ public:
 
     void read(std::string_view line, size_t number)
     {
-        // Nearly all of the file is other ports' rows, which get no more than this glance.
+        // Nearly all of the file is other ports' rows. Skip those by their first character.
         const auto first = std::find_if(line.begin(), line.end(), [](char c) { return c > ' '; });
         if (!current_ && first != line.end() && is_digit(*first))
             return;
@@ -174,7 +175,8 @@ private:
         if (!row)
             return;
         auto& rows = current_->rows;
-        // LIDs rise within a section. If they start again, the bad line was the next header.
+        // LIDs rise within a section. If they start again after an unreadable line, that line was
+        // probably the next port's header.
         if (after_bad_line_ && (rows.empty() || row->lid <= rows.rbegin()->first)) {
             report_.warn(number, "these rows may be another port's, and are skipped");
             current_ = nullptr;

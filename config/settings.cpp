@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
+// The table of settings, and the kinds of value that they take.
 #include "settings.hpp"
 
 #include "input_file.hpp"
+#include "lines.hpp"
 #include "text.hpp"
 
 #include <fmt/format.h>
@@ -82,7 +84,8 @@ struct Time {
             return 0s;
         const Text digits = text.substr(0, text.find_first_not_of("0123456789"));
         text.remove_prefix(digits.size());
-        const std::string suffix = lower_case(text.substr(text.starts_with(' ') ? 1 : 0));
+        std::string suffix = lower_case(replace_all(text, no_break_space, " "));
+        suffix.erase(0, suffix.starts_with(' ') ? 1 : 0);
         for (const auto& [name, unit] : units) {
             const auto count = parse_number(digits, static_cast<uint64_t>(max / unit));
             if (name == suffix && count && unit * static_cast<int64_t>(*count) >= min)
@@ -92,7 +95,7 @@ struct Time {
     }
 };
 
-// The words are in the order of the enumeration.
+// One of several words. List them in the order of the field's enumeration.
 struct Choice {
     std::vector<Text> words;
 
@@ -197,7 +200,7 @@ struct SocketFolder : File {
     }
 };
 
-// Words with spaces or commas between them. The YAML reader makes the same of a list.
+// Patterns with spaces or commas between them. The YAML reader joins a list's items with spaces.
 struct Patterns {
     static constexpr size_t max_count = 256;
 
@@ -213,7 +216,7 @@ struct Patterns {
 
     static std::optional<PortPatterns> parse(Text text, Text /*file*/)
     {
-        std::string spaced(text);
+        std::string spaced = replace_all(text, no_break_space, " ");
         std::replace(spaced.begin(), spaced.end(), ',', ' ');
         std::istringstream words(spaced);
         PortPatterns value{{std::istream_iterator<std::string>(words), {}}};
@@ -243,7 +246,7 @@ Setting setting(Text key, Field field, const Kind& kind)
     return {key, kind.allowed(), parse, format, std::is_same_v<Kind, Patterns>};
 }
 
-// A pointer to a member cannot reach into nested structures.
+// FIELD names a member of Config. A pointer to a member could not reach into nested structures.
 // NOLINTBEGIN(bugprone-macro-parentheses): a lambda needs none
 #define FIELD(member)                                                                              \
     [](auto& config) -> auto&                                                                      \

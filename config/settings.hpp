@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Every key but `endpoints`, in one table that drives parsing, error text and YAML output.
+// Describes every key except `endpoints`. Parsing, error messages and YAML output all use this.
 #pragma once
 
 #include "config.hpp"
@@ -10,11 +10,12 @@ namespace ibr::config {
 
 struct Setting {
     std::string_view key; // "section.name"
-    std::string allowed;  // completes "expected ..."
-    // False, with nothing changed, if the text is not allowed. `file` anchors a relative path.
+    std::string allowed;  // what follows "expected" in an error message
+    // Returns false and changes nothing if the text is not allowed. A relative path starts from the
+    // folder of `file`.
     std::function<bool(Config& config, std::string_view text, std::string_view file)> parse;
     std::function<std::string(const Config& config)> format;
-    bool takes_list = false; // whose items parse() gets with spaces between them
+    bool takes_list = false; // parse() gets the list's items with spaces between them
 
     [[nodiscard]] std::string_view section() const { return key.substr(0, key.find('.')); }
     [[nodiscard]] std::string_view name() const { return key.substr(key.find('.') + 1); }

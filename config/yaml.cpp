@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
-// ibresolved.yaml, read and written.
+// Reads the settings from ibresolved.yaml, and writes them in the same form.
 #include "endpoints.hpp"
 #include "formats.hpp"
+#include "lines.hpp"
 #include "report.hpp"
 #include "settings.hpp"
 #include "text.hpp"
-#include "yaml_tree.hpp"
+#include "yaml_document.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <yaml-cpp/emitter.h>
 
 #include <algorithm>
 #include <map>
@@ -18,7 +18,7 @@ namespace ibr::config {
 namespace {
 
 using Names = std::vector<std::string_view>;
-using Kind = Node::Kind;
+using YAML::Node;
 
 bool contains(const Names& names, std::string_view name)
 {
@@ -71,23 +71,24 @@ std::string advice_for_key(std::string_view key)
 
 std::string describe(const Node& node)
 {
-    if (node.kind == Kind::scalar)
-        return quote(node.text);
-    if (node.kind == Kind::empty)
+    if (node.IsScalar())
+        return quote(text_of(node));
+    if (node.IsNull())
         return "empty";
-    return node.kind == Kind::list ? "a list" : "a set of keys";
+    return node.IsSequence() ? "a list" : "a set of keys";
 }
 
 class Reader {
 public:
     Reader(std::string_view file, Config& config) : file_(file), config_(config) {}
 
+    // True if the file sets the endpoints.
     bool read(const Node& root)
     {
         bool has_endpoints = false;
         for (const Entry& entry : entries(root, "the file")) {
             if (entry.key == "endpoints") {
-                has_endpoints = entry.value.kind != Kind::empty;
+                has_endpoints = !entry.value.IsNull();
                 if (has_endpoints)
                     read_endpoints(entry);
             } else if (contains(top_level_names(), entry.key)) {
@@ -103,8 +104,8 @@ public:
 private:
     struct Entry {
         std::string key;
-        size_t line; // of the key: yaml-cpp places an empty value at whatever comes next
-        const Node& value;
+        size_t line; // the key's, since yaml-cpp gives an empty value the line of what follows it
+        Node value;
     };
     using FirstLines = std::map<std::string, size_t>;
 
@@ -115,6 +116,7 @@ private:
             fmt::format("{} cannot be {}; expected {}", entry.key, describe(entry.value), allowed));
     }
 
+    // yaml-cpp keeps both entries of a repeated key, and reports nothing.
     void check_unique(FirstLines& seen, const Entry& entry) const
     {
         if (const auto [first, is_new] = seen.try_emplace(entry.key, entry.line); !is_new)
@@ -125,15 +127,15 @@ private:
 
     [[nodiscard]] std::vector<Entry> entries(const Node& map, const std::string& what) const
     {
-        if (map.kind != Kind::map && map.kind != Kind::empty)
-            reject({what, map.line, map}, "'key: value' lines, with a space after the colon");
+        if (!map.IsMap() && !map.IsNull())
+            reject({what, line_of(map), map}, "'key: value' lines, with a space after the colon");
         std::vector<Entry> result;
         FirstLines seen;
-        for (size_t i = 0; i + 1 < map.children.size(); i += 2) {
-            const Node& key = map.children[i];
-            if (key.kind != Kind::scalar)
-                reject({"a key", key.line, key}, "a word");
-            result.push_back({lower_case(key.text), key.line, map.children[i + 1]});
+        for (const auto& pair : map) {
+            const Node& key = pair.first;
+            if (!key.IsScalar())
+                reject({"a key", line_of(key), key}, "a word");
+            result.push_back({lower_case(text_of(key)), line_of(key), pair.second});
             check_unique(seen, result.back());
         }
         return result;
@@ -146,15 +148,13 @@ private:
             fail(file_, entry.line,
                  fmt::format("unknown key {}; {}", quote(entry.key), advice_for_key(entry.key)));
         check_unique(settings_seen_, entry);
-        if (entry.value.kind == Kind::map ||
-            (entry.value.kind == Kind::list && !setting->takes_list))
+        if (entry.value.IsMap() || (entry.value.IsSequence() && !setting->takes_list))
             reject(entry, setting->allowed);
-        std::string text = entry.value.text;
-        for (const Node& item : entry.value.children) {
-            if (item.kind == Kind::list || item.kind == Kind::map ||
-                !setting->parse(config_, item.text, file_))
-                reject({"an item of " + entry.key, item.line, item}, setting->allowed);
-            text += " " + item.text;
+        std::string text = text_of(entry.value);
+        for (const auto& item : entry.value) {
+            if (item.IsSequence() || item.IsMap() || !setting->parse(config_, text_of(item), file_))
+                reject({"an item of " + entry.key, line_of(item), item}, setting->allowed);
+            text += " " + text_of(item);
         }
         if (!setting->parse(config_, text, file_))
             reject(entry, setting->allowed);
@@ -164,7 +164,7 @@ private:
     Value value_of(const Entry& entry, std::optional<Value> (*parse)(std::string_view),
                    std::string_view allowed) const
     {
-        auto value = parse(entry.value.text);
+        auto value = parse(text_of(entry.value));
         if (!value)
             reject(entry, allowed);
         return std::move(*value);
@@ -172,14 +172,14 @@ private:
 
     void read_endpoints(const Entry& list)
     {
-        if (list.value.kind != Kind::list)
+        if (!list.value.IsSequence())
             reject(list, "a list such as [{device: mlx5_0, addresses: [node1]}]");
-        if (list.value.children.size() > max_endpoint_addresses)
+        if (list.value.size() > max_endpoint_addresses)
             fail(file_, list.line,
                  fmt::format("a node can have {} configured endpoints", max_endpoint_addresses));
         config_.endpoints.clear();
-        for (const Node& item : list.value.children)
-            if (item.kind != Kind::empty)
+        for (const auto& item : list.value)
+            if (!item.IsNull())
                 add_endpoint(config_.endpoints, read_endpoint(item));
     }
 
@@ -204,25 +204,28 @@ private:
         return endpoint;
     }
 
-    // A single address needs no brackets.
     std::vector<Address> read_addresses(const Node& value)
     {
-        const bool is_list = value.kind == Kind::list || value.kind == Kind::empty;
+        // A single address needs no brackets.
+        if (!value.IsSequence() && !value.IsNull())
+            return {read_address(value)};
         std::vector<Address> addresses;
-        for (const Node& item : is_list ? std::span(value.children) : std::span(&value, 1)) {
-            if (++address_count_ > max_endpoint_addresses)
-                fail(
-                    file_, item.line,
-                    fmt::format("a node can have {} configured addresses", max_endpoint_addresses));
-            addresses.push_back(
-                value_of({"an address", item.line, item}, parse_address, allowed_address));
-        }
+        for (const auto& item : value)
+            addresses.push_back(read_address(item));
         return addresses;
+    }
+
+    Address read_address(const Node& item)
+    {
+        if (++address_count_ > max_endpoint_addresses)
+            fail(file_, line_of(item),
+                 fmt::format("a node can have {} configured addresses", max_endpoint_addresses));
+        return value_of({"an address", line_of(item), item}, parse_address, allowed_address);
     }
 
     std::string_view file_;
     Config& config_;
-    FirstLines settings_seen_; // in either spelling
+    FirstLines settings_seen_; // whether they were written nested or dotted
     size_t address_count_ = 0;
 };
 
@@ -235,8 +238,14 @@ void write_section(YAML::Emitter& out, std::string_view section, const Config& c
     if (changed.empty())
         return;
     out << std::string(section) << YAML::BeginMap;
-    for (const Setting* setting : changed)
-        out << std::string(setting->name()) << setting->format(config);
+    for (const Setting* setting : changed) {
+        const std::string value = setting->format(config);
+        out << std::string(setting->name());
+        // Outside quotes, a no-break space could be read back as a blank.
+        if (value.find(no_break_space) != std::string::npos)
+            out << YAML::DoubleQuoted;
+        out << value;
+    }
     out << YAML::EndMap;
 }
 
@@ -257,7 +266,7 @@ void write_endpoint(YAML::Emitter& out, const EndpointSetting& endpoint)
 
 bool read_yaml(std::istream& input, std::string_view file, Config& config)
 {
-    return Reader(file, config).read(read_yaml_tree(input, file));
+    return Reader(file, config).read(load_yaml_document(input, file));
 }
 
 std::string write_yaml(const Config& config)

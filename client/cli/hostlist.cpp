@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Parses, expands and folds host lists.
 #include "hostlist.hpp"
 
 #include "commands.hpp"
@@ -14,7 +15,8 @@ namespace {
 constexpr char digits[] = "0123456789";
 constexpr size_t max_digits = 18;
 constexpr size_t max_bytes = 128 << 20;
-// On average. A batch system's node file repeats each host for every core.
+// A batch system's node file repeats each host for every core. So a list may have this many times
+// more lines, and mentions of hosts, than it may have hosts.
 constexpr size_t max_repeats = 16;
 constexpr auto npos = std::string_view::npos;
 
@@ -50,7 +52,7 @@ uint64_t number(std::string_view text)
     return parse_number(text, UINT64_MAX).value();
 }
 
-// As in Slurm, the first number gives the width.
+// As in Slurm, every number is padded with zeros to the width of the first.
 Range parse_range(std::string_view text)
 {
     const size_t dash = text.find('-');
@@ -87,7 +89,7 @@ std::vector<Part> parse_pattern(std::string_view pattern)
     return parts;
 }
 
-// It stops counting at too_many, and so cannot overflow.
+// The count stops at too_many, so it cannot overflow.
 uint64_t count_hosts(const std::vector<Part>& parts, uint64_t too_many)
 {
     uint64_t product = 1;
@@ -120,7 +122,7 @@ bool is_slot_count(std::string_view word)
            word.starts_with("max-slots=");
 }
 
-// Slurm's say so as "host*4", and MPICH's as "host:4".
+// Removes the number of ranks, which Slurm writes as "host*4" and MPICH as "host:4".
 std::string_view without_count(std::string_view pattern)
 {
     const size_t mark = pattern.find_first_of("*:");
@@ -129,7 +131,7 @@ std::string_view without_count(std::string_view pattern)
     return has_count ? pattern.substr(0, mark) : pattern;
 }
 
-// Stricter about names than the daemon is, to catch a file of the wrong kind.
+// This is stricter about names than the daemon is, to catch a file of the wrong kind.
 bool is_destination(const std::string& host)
 {
     const auto end = control::parse_end(host);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Expands host lists in Slurm's notation, and folds names back into it.
 #pragma once
 
 #include <deque>
@@ -9,18 +10,18 @@
 
 namespace ibr::cli {
 
-// Hosts in Slurm's notation, such as "rack[1-2]n[01-16,20]-ib,login1": each once, in lower case,
-// in the order of first mention. Its functions throw Failure.
+// Collects hosts from lists such as "rack[1-2]n[01-16,20]-ib,login1". It keeps each host once, in
+// lower case, in the order of first mention. Its functions throw Failure.
 class HostList {
 public:
-    // Five full subnets.
+    // The default limit is enough for five full subnets.
     explicit HostList(size_t max_hosts = 262'144) : max_hosts_(max_hosts) {}
     HostList(const HostList&) = delete;
     HostList& operator=(const HostList&) = delete;
     ~HostList() = default;
 
     void add(std::string_view line);
-    // Lines as any editor saves them, with '#' before a comment.
+    // Adds every line of a text file. A '#' starts a comment.
     void read(std::istream& input, std::string_view file);
 
     [[nodiscard]] const std::deque<std::string>& hosts() const { return hosts_; }
@@ -37,7 +38,7 @@ private:
     size_t bytes_ = 0;
 };
 
-// The other way, for messages: "n1", "n2", "n3" and "x" give "n[1-3],x".
+// Shortens a list for a message: "n1", "n2", "n3" and "x" give "n[1-3],x".
 std::string fold(const std::vector<std::string>& hosts);
 
 } // namespace ibr::cli

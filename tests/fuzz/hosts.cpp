@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Fuzzes the hosts file reader.
 #include "config_checks.hpp"
 
 using namespace ibr;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Fuzzes the reader of ibacm's address file.
 #include "config_checks.hpp"
 
 using namespace ibr;

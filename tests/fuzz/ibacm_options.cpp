@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Fuzzes the reader of ibacm's options.
 #include "config_checks.hpp"
 
 using namespace ibr;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Fuzzes the route dump reader.
 #include "config_checks.hpp"
 
 #include <set>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Fuzzes the YAML reader.
 #include "config_checks.hpp"
 
 using namespace ibr;

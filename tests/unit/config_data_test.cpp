@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
+// Tests reading lines, the hosts file and the route dump.
 #include "config_support.hpp"
+#include "lines.hpp"
 
 #include <fmt/format.h>
 
@@ -117,11 +119,41 @@ TEST_CASE("lines and line ends that straddle two reads stay whole")
     }
 }
 
+TEST_CASE("a UTF-16 character that straddles two reads stays whole")
+{
+    std::u16string wide;
+    std::string expected;
+    for (int i = 0; i < 40'000; ++i) {
+        wide += u"\U0001f600";
+        expected += "\xf0\x9f\x98\x80";
+    }
+    for (const size_t shift : {0U, 1U}) {
+        std::istringstream input(as_utf16(std::u16string(shift, u'x') + wide, true));
+        LineReader lines(input, "wide");
+        const bool is_whole = lines.next() == std::string(shift, 'x') + expected;
+        CHECK(is_whole);
+        CHECK_FALSE(lines.next());
+    }
+}
+
+TEST_CASE("half of a surrogate pair spoils its own line, and does not spell another name")
+{
+    for (const std::u16string half : {u"\xd83d", u"\xde00"}) {
+        Warnings warnings;
+        CHECK(hosts(as_utf16(u"a" + half + u"b fe80::1\nc fe80::3\n", true), warnings) ==
+              Hosts{host("c", 3)});
+        CHECK(only(warnings) == "hosts:1: 'a\\xef\\xbf\\xbdb' is not");
+    }
+}
+
 TEST_CASE("a file without line ends is refused before it fills the memory")
 {
     Warnings warnings;
     CHECK(error_from([&] { hosts(std::string(2 << 20, '\0'), warnings); }) ==
           "hosts:1: this line is longer than 1 MiB");
+    const std::string longest(1 << 20, '#');
+    CHECK(hosts(longest + "\ra fe80::1\r" + longest, warnings) == Hosts{host("a", 1)});
+    CHECK(error_from([&] { hosts("\n#" + longest + "\n", warnings); }) == "hosts:2: this line");
 }
 
 TEST_CASE("a port's routes get their GUIDs from headers before and after them")

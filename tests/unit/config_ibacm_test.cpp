@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Tests reading ibacm's options and addresses.
 #include "config_support.hpp"
 
 using namespace ibr;
@@ -53,6 +54,7 @@ TEST_CASE("options have their effect")
 {
     const std::pair<const char*, const char*> cases[] = {
         {"log_file acm.log", "log.file: /etc/acm.log"},
+        {"log_file\u00a0/a\u00a0b\u00a0", "log.file: /a\u00a0b"},
         {"log_file STDOUT", ""},
         {"log_level 2", "log.level: debug"},
         {"lock_file /run/a.pid", "server.pid_file: /run/a.pid"},

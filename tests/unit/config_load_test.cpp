@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Tests finding the files and combining them with the flags.
 #include "config_support.hpp"
 
 #include <sys/stat.h>

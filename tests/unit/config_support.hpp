@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Helpers for the tests of config/.
 #pragma once
 
 #include "catch.hpp"
@@ -56,27 +57,37 @@ inline std::string replaced(std::string_view text, char from, std::string_view t
     return result;
 }
 
+inline std::string as_utf16(std::u16string_view text, bool big_endian = false)
+{
+    std::string bytes;
+    for (const char16_t unit : u'\ufeff' + std::u16string(text))
+        for (const int shift : {big_endian ? 8 : 0, big_endian ? 0 : 8})
+            bytes += static_cast<char>(unit >> shift);
+    return bytes;
+}
+
 // The same ASCII text as different editors and people save it.
 inline std::vector<std::string> saved_forms(const std::string& text)
 {
-    std::string little_endian = "\xff\xfe";
-    std::string big_endian = "\xfe\xff";
-    for (const char c : replaced(text, '\n', "\r\n")) {
-        little_endian += {c, '\0'};
-        big_endian += {'\0', c};
-    }
+    const std::string crlf = replaced(text, '\n', "\r\n");
+    const std::u16string wide(crlf.begin(), crlf.end());
     return {
         text,
-        replaced(text, '\n', "\r\n"),
+        crlf,
         replaced(text, '\n', "\r"),
         "\xef\xbb\xbf" + text,
-        little_endian,
-        big_endian,
+        as_utf16(wide),
+        as_utf16(wide, true),
+        as_utf16(wide) + '\n',              // after `echo >>FILE`
+        as_utf16(u"# \xd83d cut\n" + wide), // half of a surrogate pair
         text.substr(0, text.size() - 1),
         replaced(text, '\n', "  # caf\xe9: a comment\n\n"),
         replaced(text, '\n', " \t\n"),
         replaced(text, ' ', "\t"),
         replaced(text, ' ', "\xc2\xa0"),
+        replaced(text, '\n', "\xc2\xa0\n"),
+        replaced(text, '\n', "\xc2\xa0\xc2\xa0# a comment\n"),
+        replaced(text, '\n', "\t\t# a comment\n"),
         "  " + replaced(text, '\n', "\n  "),
         "#" + std::string(100'000, 'x') + "\n" + text,
     };

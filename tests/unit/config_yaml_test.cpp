@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Tests reading and writing ibresolved.yaml.
 #include "config_support.hpp"
 #include "settings.hpp"
 
@@ -116,6 +117,44 @@ TEST_CASE("keys and words match in any case, and tabs may indent")
     CHECK(parse("endpoints:\n-\tport: 2\n\tpkey: 1") == parse("endpoints: [{port: 2, pkey: 1}]"));
     CHECK(parse("PATHS: {Max_Age: 3 M, SOURCE: Multicast}") ==
           parse("paths:\n\tmax_age: 3m\n  source: multicast"));
+}
+
+TEST_CASE("a no-break space inside a path is part of the path")
+{
+    // '~' stands for a no-break space.
+    const auto spaced = [](const char* text) { return replaced(text, '~', "\xc2\xa0"); };
+    const std::pair<const char*, const char*> cases[] = {
+        {"log.file: \"/a~b\"", "/a~b"},
+        {"log.file: '/a~b'", "/a~b"},
+        {R"(log.file: "/a\_b\u00e0\_\u2820\xa0")", "/a~b\u00e0~\u2820~"},
+        {R"(log.file: '/a\_b')", R"(/a\_b)"},
+        {"log.file: /a~b", "/a~b"},
+        {"log.file: /a ~~ b c", "/a ~~ b c"},
+        {"log.file: /a,~b", "/a,~b"},
+        {"log.file: '/it''s:~#~'", "/it's:~#~"},
+        {"log.file: >-~\n~~/a~b", "/a~b"},
+        {"log:~\n~~file~:~~/a~b~~#~comment", "/a~b"},
+        {"log:~{~level:~info~,~file:~/a~b~}~", "/a~b"},
+        {"server.pid_file:~&path~/a~b\nlog.file:~*path~", "/a~b"},
+        {"?~log\n:~file:~/a~b", "/a~b"},
+    };
+    for (const auto& [text, path] : cases) {
+        CAPTURE(text);
+        const Config config = parse(spaced(text));
+        CHECK(config.log_file == spaced(path));
+        CHECK(parse(write_yaml(config)) == config);
+    }
+    CHECK(error_in("log.file: /a\tb") == "cannot be '/a\\x09b'");
+    CHECK(error_in("log.file: \"/a\\t\"") == "cannot be '/a\\x09'");
+    CHECK(parse(spaced("paths.max_age: '3~m'\nports.exclude: a,~b~c")) ==
+          parse("paths.max_age: 3m\nports.exclude: [a, b, c]"));
+}
+
+TEST_CASE("a path in UTF-16 keeps characters beyond the basic plane")
+{
+    for (const bool big_endian : {false, true})
+        CHECK(parse(as_utf16(u"log.file: /\u00e9\u20ac\U00020bb7", big_endian)).log_file ==
+              "/\xc3\xa9\xe2\x82\xac\xf0\xa0\xae\xb7");
 }
 
 TEST_CASE("an empty file or section changes nothing")
@@ -242,6 +281,12 @@ TEST_CASE("aliases work, within limits on size and depth")
     for (int i = 1; i < 60; ++i)
         bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
     CHECK(error_in(bomb) == "too many values");
+    CHECK(error_in("ports.exclude: [&a " + std::string(100'000, 'x') +
+                   replaced(std::string(100, ','), ',', ", *a") + "]") == ":1: too many values");
+    CHECK(error_in("[" + replaced(std::string(100'000, ','), ',', "a,") + "]") ==
+          "too many values");
+    CHECK(error_in("{}\n---\n" + replaced(std::string(50'000, '-'), '-', "- ")) ==
+          ":3: nested too deeply");
     CHECK(error_in("a: &a [*a]") == "an alias cannot be part of");
     CHECK(error_in(std::string(100, '[') + std::string(100, ']')) == "nested too deeply");
     CHECK(error_in(replaced(std::string(50'000, '-'), '-', "- ")) == "nested too deeply");
