@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: MIT
+// The daemon's flags and its help text.
+//
+// This uses getopt_long and not CLI11, which would break command lines that work today. CLI11
+// refuses abbreviations such as --check. It also takes the next argument as the value of an empty
+// "--config=", so `--config=$UNSET --check-config` would lose its second flag.
 #include "command_line.hpp"
 
 #include "text.hpp"

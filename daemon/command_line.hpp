@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Parses the daemon's command line, which includes ibacm's flags.
 #pragma once
 
 #include "config.hpp"
@@ -13,7 +14,7 @@ struct CommandLine {
     bool detach = false;
 };
 
-// Or the status to exit with, once it has printed help, the version or an error.
+// If it has printed the help, the version or an error, it returns the status to exit with.
 std::variant<CommandLine, int> parse_command_line(int argc, char** argv);
 
 } // namespace ibr

@@ -123,7 +123,7 @@ def test_check_config_reads_the_hosts_file(tmp_path):
 def test_a_missing_hosts_file_is_only_a_warning_at_start(lab):
     daemon = lab.daemon(config={"addresses": {"hosts_file": "/nonexistent/hosts"}})
     assert daemon.connect().path(dgid=lab.node(5).gid) == lab.path(2, 5)
-    assert "/nonexistent/hosts" in daemon.log
+    daemon.wait_for_log("/nonexistent/hosts")
 
 
 @pytest.mark.parametrize(
@@ -139,6 +139,31 @@ def test_a_bad_flag_says_what_is_allowed(arguments, text):
     result = run(*arguments)
     assert result.returncode == EX_USAGE
     assert text in result.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--check"],
+        ["--conf", os.devnull, "--sys", "--check-config"],
+        ["-O", "/", f"-DPO{os.devnull}", "--check-config"],
+        ["--port=1", "--port=2", "--check-config", "--"],
+        ["--config=", "--check-config", "-c", os.devnull],
+    ],
+    ids=["abbreviated", "abbreviated with a value", "clustered", "repeated", "empty value"],
+)
+def test_flags_may_be_spelt_in_every_way_that_getopt_allows(arguments):
+    result = run(*arguments)
+    assert (result.returncode, result.stdout) == (0, "The configuration is valid.\n")
+
+
+def test_a_utf16_file_names_a_path_with_any_characters(tmp_path):
+    name = "my\u00a0hosts-\U00020bb7"
+    (tmp_path / name).write_text("node1 fe80::1\n", encoding="utf-16")
+    config = tmp_path / "wide.yaml"
+    config.write_text(f'addresses.hosts_file:\u00a0"{name}"\r\n', encoding="utf-16")
+    result = run("--config", config, "--check-config")
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_an_absurd_yaml_file_is_refused_under_a_memory_cap(tmp_path, sanitized):
@@ -160,7 +185,7 @@ def test_a_hosts_file_that_hangs_does_not_keep_it_from_serving(lab):
         daemon = lab.daemon(config={"addresses": {"hosts_file": file.name}})
         assert daemon.connect().path(dgid=lab.node(5).gid) == lab.path(2, 5)
     signal.signal(signal.SIGIO, handler)
-    assert "hanging: not read within" in daemon.log
+    daemon.wait_for_log("hanging: not read within")
 
 
 def test_help_and_version():
@@ -209,5 +234,5 @@ def test_it_runs_under_plain_ibsim_run(lab):
     env = {"IBSIM_SOCKNAME": lab.ibsim.socket_name, "SIM_HOST": lab.node(2).ibsim_name}
     daemon = lab.daemon(wrapper=["env", "-u", "LD_PRELOAD", "ibsim-run"], env=env)
     daemon.wait_for_log(f"active, GID {lab.node(2).gid}, LID {lab.node(2).lid}")
-    assert daemon.log.count("no verbs") == 1
     assert daemon.stop() == 0
+    assert daemon.log.count("no verbs") == 1
