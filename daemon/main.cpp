@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
+// The daemon's entry point: checks the configuration or starts serving, and picks the exit status.
 #include "command_line.hpp"
 #include "daemon.hpp"
+#include "log.hpp"
 #include "text.hpp"
 
 #include <sysexits.h>
@@ -31,7 +33,8 @@ int run(const CommandLine& line)
     if (line.check_config)
         return report(read_settings(line.flags));
 
-    // Before anything that may hang, so that the clients of the last run do not outlive us.
+    // Take the last run's clients from systemd before anything that may hang. If this start fails,
+    // their connections then close, and they do not wait for ever.
     InheritedSockets inherited = ServiceManager::take_sockets();
     Settings settings = read_config(line.flags);
     if (!settings.config)
@@ -43,8 +46,10 @@ int run(const CommandLine& line)
     prepare_process();
     Daemon daemon(line.flags, with_hosts_in_time(std::move(settings)), std::move(inherited),
                   !line.detach);
-    if (detachment)
+    if (detachment) {
+        log::flush(); // whoever started us may read the log as soon as the parent exits
         detachment->finish();
+    }
     daemon.run();
     return EX_OK;
 }
@@ -55,8 +60,11 @@ int main(int argc, char** argv)
 try {
     const auto parsed = parse_command_line(argc, argv);
     const auto* line = std::get_if<CommandLine>(&parsed);
-    return line ? run(*line) : std::get<int>(parsed);
+    const int status = line ? run(*line) : std::get<int>(parsed);
+    log::flush();
+    return status;
 } catch (const std::exception& error) {
+    log::flush();
     complain(error.what());
     return EXIT_FAILURE;
 }

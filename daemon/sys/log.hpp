@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// For the loop's thread only.
+// The daemon's log. Call it only from the event loop's thread. Another thread opens and writes the
+// log, so only flush() ever waits.
 #pragma once
 
 #include "log_level.hpp"
@@ -10,15 +11,19 @@
 
 namespace ibr::log {
 
-// To the file if there is one and it opens; else to the journal if stderr leads there or nowhere;
-// else to stderr. Calling it again reopens the file.
+// Logs to the file, if one is named and it opens. Otherwise the log goes to stderr, or to the
+// journal if stderr is the journal or is gone. Calling it again reopens the file.
+// The first call starts a thread, so make it after any fork() and after prepare_process().
 void open(const std::string& file, bool has_stderr);
+
+// Waits until every message is written, but for at most one second. Call it before exiting.
+void flush();
 
 void set_level(LogLevel level);
 LogLevel level();
 
-// Rate-limited, and escaped so that no text can forge a line. The port, if any, becomes the
-// journal field IB_PORT.
+// Messages are rate-limited, and escaped so that no text can forge a line. The port, if any,
+// becomes the journal field IB_PORT.
 void write(LogLevel level, std::string_view port, std::string_view text);
 
 template <typename... Args>

@@ -8,6 +8,8 @@ sys = declare_dependency(
     'files.cpp',
     'listener.cpp',
     'log.cpp',
+    'log_queue.cpp',
+    'log_sink.cpp',
     'netlink_socket.cpp',
     'process.cpp',
     'service_manager.cpp',

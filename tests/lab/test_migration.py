@@ -89,14 +89,14 @@ def test_ibacms_files_as_windows_saves_them(lab):
     options = f"\ufeffAddr_Preload\tacm_hosts\r\naddr_data_file {hosts} # x\r\nserver_mode unix"
     daemon = in_place(lab, options, "\ufeffMine ibsim0 1 0xFFFF\r\n")
     assert daemon.connect().path("node5", "mine") == lab.path(2, 5)
-    assert f"{hosts}:2" in daemon.log
+    daemon.wait_for_log(f"{hosts}:2")
     assert not (daemon.runtime_dir / "ibacm.port").exists()
 
 
 def test_server_mode_open_stays_on_loopback(lab):
     daemon = in_place(lab, "server_mode open\n")
+    daemon.wait_for_log(f"127.0.0.1 port {daemon.port}")
     assert "server.listen" in daemon.log
-    assert f"127.0.0.1 port {daemon.port}" in daemon.log
 
 
 def test_acme_plus_kernel_only_hides_librdmacms_paths(lab):
