@@ -3,41 +3,45 @@
 #
 # Each key is shown with its default; remove the '#' before it to change it. A dotted key means
 # the same as a nested one, so `paths.max_age: 10m` is `paths: {max_age: 10m}`.
-# Durations need a unit: ms, s, m, h or d. A relative path is relative to this file.
+# Durations need a unit: ms, s, m, h or d. A relative path starts from this file's folder.
 # Check the result with `ibresolved --check-config`.
 
-# The folder for the sockets and port files. librdmacm looks in /run alone.
+# The folder in which the daemon creates its sockets and port files. librdmacm looks only in /run.
 #server.runtime_dir: /run
 
-# Listen on TCP as well as on the Unix sockets. Clients are not authenticated. librdmacm gets the
-# port after this one, on 127.0.0.1. Port 0 picks two free ones.
+# Whether the daemon listens on TCP as well as on its Unix sockets, and where. It does not
+# authenticate clients. librdmacm gets the next port, on 127.0.0.1. With port 0, the daemon picks
+# two free ports.
 #server.tcp: true
 #server.listen: 127.0.0.1
 #server.port: 6125
 
-# Publish ibacm.port and ibacm.sock, by which librdmacm finds the daemon. With false, programs ask
-# the kernel and the kernel asks the daemon, which no program can notice.
+# Whether stock librdmacm can find the daemon. With false, the daemon does not create ibacm.port and
+# ibacm.sock. Programs then ask the kernel, and the kernel asks the daemon, so no program can tell
+# that the daemon is there.
 #server.librdmacm: true
 
-# Connections served at once.
+# The most connections that the daemon serves at once.
 #server.max_clients: 16384
 
-# Every request is answered within this time, if only with a failure.
+# The daemon answers every request within this time, with a failure if it has no path yet.
 #server.timeout: 4s
 
-# Where to write the process ID. systemd needs none.
+# The file in which the daemon writes its process ID. systemd does not need one.
 #server.pid_file: ""
 
-# Answer stock librdmacm only where the kernel would get the same path, and never hold it for long.
-# With false it is answered like ib_acme, as ibacm would, and may get the wrong SL or P_Key.
+# With true, the daemon answers stock librdmacm only when the kernel would get the same path, and
+# never keeps it waiting for long. With false, librdmacm is answered as ibacm would answer it, and
+# may get the wrong SL or P_Key.
 #librdmacm.strict: true
 
-# How long stock librdmacm waits for a path that is not cached: if the request could come from
-# rdma_resolve_route, and otherwise. It then asks the kernel, and the lookup goes on.
+# How long stock librdmacm waits for a path that is not cached. route_wait applies if the request
+# could come from rdma_resolve_route, and addrinfo_wait applies otherwise. After that time librdmacm
+# asks the kernel, and the daemon continues the lookup.
 #librdmacm.route_wait: 20ms
 #librdmacm.addrinfo_wait: 500ms
 
-# Devices or ports to leave alone, as shell patterns. For example: [mlx5_2, "mlx4_*:2"]
+# Shell patterns for devices or ports that the daemon does not use, such as [mlx5_2, "mlx4_*:2"].
 #ports.exclude: []
 
 # Names and IP addresses for this node's ports, in place of those in ibacm_addr.cfg. For example:
@@ -51,70 +55,81 @@
 # A file of `address GID` lines.
 #addresses.hosts_file: ""
 
-# How old a learned address may be, and how long a failure to find one is remembered.
+# How long the daemon keeps the GID that it has learned for an address, and how long it remembers
+# that it could not resolve an address.
 #addresses.max_age: 10m
 #addresses.failure_age: 5s
 
-# Take GIDs from the kernel's IPoIB neighbour table, which needs nothing running on the peer.
+# Whether the daemon takes GIDs from the kernel's IPoIB neighbour table. This needs nothing to run
+# on the peer.
 #addresses.neighbours: true
 
-# Turn host names into IP addresses with the system's resolver (/etc/hosts, DNS).
+# Whether the daemon turns host names into IP addresses with the system's resolver (/etc/hosts,
+# DNS).
 #addresses.system_resolver: true
 
-# How old an answer from the SA may be. A path in use is refreshed before then.
+# How long the daemon keeps a path from the SA. A path that is in use is refreshed before this time
+# is up.
 #paths.max_age: 10m
 
-# How long a failure to find a path is remembered.
+# How long the daemon remembers that it could not find a path.
 #paths.failure_age: 5s
 
-# How long past max_age a path may be served while, and only while, the SA does not respond.
+# While the SA does not respond, the daemon may serve a path for this long past paths.max_age. It
+# never does so while the SA responds.
 #paths.serve_stale: 5m
 
-# Cache entries for each port.
+# The most paths that the daemon caches for each port.
 #paths.capacity: 131072
 
-# Whether paths are asked for and cached by service ID: always, never, or auto, which does so if
-# the SA supports QoS.
+# Whether the daemon puts the service ID in its queries, and caches a separate path for each service
+# ID. With auto, it does so if the SA supports QoS. The other values are always and never.
 #paths.service_id: auto
 
-# Where paths come from: sa, or multicast, which builds them from the multicast groups that both
-# ends share, without the SA (ibacm's route_prot acm).
+# Where paths come from: sa or multicast. With multicast, the daemon builds a path from a multicast
+# group that both ends have joined, without asking the SA. This is ibacm's `route_prot acm`.
 #paths.source: sa
 
 # Where the path from a port to itself comes from: local or sa.
 #paths.loopback: local
 
-# OpenSM's route dump, to seed the cache. Its paths age like any others.
+# A route dump from OpenSM, with which the daemon fills its cache in advance. Its paths expire like
+# any others.
 #paths.route_file: ""
 
-# The longest wait for one attempt, and the further attempts after it. An attempt sends the query
-# again only if the SA has answered a later one; otherwise it goes on waiting.
+# The longest that the daemon waits for the SA in one attempt, and the number of attempts after the
+# first. A further attempt sends the query again only if the SA has answered a later query.
+# Otherwise the attempt goes on waiting for the first reply.
 #sa.timeout: 2s
 #sa.retries: 2
 
-# The most queries in flight on a port. The window adapts below that.
+# The most queries that one port has in flight to the SA. The daemon adapts the actual number, up to
+# this limit.
 #sa.max_window: 64
 
-# Subscribe to notices of ports that come and go. OpenSM crashes if about 45 subscribed ports are
-# lost at once, unless it runs with OSM_UMAD_MAX_PENDING=100000 or more in its environment.
+# Whether the daemon subscribes to the SA's notices of ports that come and go. This can crash
+# OpenSM. The crash happens if about 45 subscribed ports are lost at once, as when a rack loses
+# power. To prevent it, run OpenSM with OSM_UMAD_MAX_PENDING=100000 or more in its environment.
 #sa.notices: false
 
-# Let one GetTable query replace a burst of single ones.
+# Whether the daemon may replace a burst of single queries with one bulk query (an SA GetTable).
 #sa.bulk: true
 
-# Ask and answer by ibacm's multicast protocol. The MTU (bytes) and the rate (Gb/s) are part of the
-# group's name, so they must be the same on every node.
+# Whether the daemon uses ibacm's multicast protocol to ask peers for their addresses, and to answer
+# them. The MTU (bytes) and the rate (Gb/s) are part of the group's name, so they must be the same
+# on every node.
 #multicast.enabled: true
 #multicast.min_mtu: 2048
 #multicast.min_rate: 10
 
-# Answer the kernel's path queries (IPoIB, SRP, iSER, NVMe-oF, NFS, Lustre).
+# Whether the daemon answers the kernel's path queries (IPoIB, SRP, iSER, NVMe-oF, NFS, Lustre).
 #kernel.enabled: true
 
-# Publish answers in shared memory, where libibresolve reads them without a system call.
+# Whether the daemon publishes its answers in the shared table. That is shared memory, which
+# libibresolve reads without a system call.
 #shared_table.enabled: true
 
-# error, warning, info or debug.
+# The least severe messages that are logged: error, warning, info or debug.
 #log.level: info
 
 # A file to log to, in place of the journal or stderr.

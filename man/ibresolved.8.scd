@@ -17,13 +17,15 @@ programs and for the kernel (IPoIB, SRP, iSER, NVMe-oF, NFS, Lustre). It takes
 the place of *ibacm*(8): it speaks the same protocols and reads the same files.
 It needs no configuration, and nothing has to run on the peers.
 
-It finds the GID for an address among the node's own addresses, then in the
-hosts file, in the kernel's IPoIB neighbour table, and by ibacm's multicast
-protocol. Other names go through the system resolver. It follows adapters,
-ports, interfaces, addresses and the host name as they change. RoCE and iWARP
-ports are left alone.
+To find the GID for an address, the daemon looks in four places, in this order:
+the node's own addresses, the hosts file, the kernel's IPoIB neighbour table,
+and the peers that answer ibacm's multicast protocol. A host name that it does
+not know goes to the system resolver first. The daemon notices changes to
+adapters, ports, interfaces, addresses and the host name while it runs. It does
+not use RoCE or iWARP ports.
 
-When it refuses a lookup, librdmacm and the kernel ask the SA themselves.
+When the daemon refuses a lookup, librdmacm and the kernel ask the SA
+themselves.
 
 # OPTIONS
 
@@ -34,23 +36,24 @@ When it refuses a lookup, librdmacm and the kernel ask the SA themselves.
 	Read the settings and the hosts file, report on them, and exit.
 
 *--runtime-dir* _DIR_
-	Keep the sockets and port files in _DIR_. librdmacm looks in _/run_
-	alone.
+	Keep the sockets and port files in _DIR_. librdmacm looks only in
+	_/run_.
 
 *--port* _PORT_
-	The loopback TCP port, 6125 by default. 0 picks a free one.
+	Listen on this loopback TCP port. The default is 6125. With 0, the daemon
+	picks a free port.
 
 *--log-level* _LEVEL_
-	*error*, *warning*, *info* (the default) or *debug*.
+	Set the log level to *error*, *warning*, *info* (the default) or *debug*.
 
 *-O* _FILE_, *-A* _FILE_
 	Read ibacm's options or addresses from _FILE_.
 
 *-D*
-	Go into the background once serving.
+	Go into the background as soon as the daemon is serving.
 
 *-P*, *--systemd*
-	Stay in the foreground. Unlike ibacm, it does so by default.
+	Stay in the foreground. This is the default, unlike in ibacm.
 
 *-h*, *--help*, *-V*, *--version*
 	Show the usage or the version.
@@ -58,10 +61,11 @@ When it refuses a lookup, librdmacm and the kernel ask the SA themselves.
 # SIGNALS
 
 *SIGHUP*
-	Read the settings and data files again, keeping clients and cache. If
-	the settings or the hosts file cannot be used, the old ones stay and the
-	log says why. Keys under *server*, other than *max_clients* and *timeout*,
-	need a restart.
+	Read the settings and data files again, and reopen the log file. The
+	daemon keeps its clients and its cache. If the settings or the hosts file
+	cannot be used, the old ones stay in effect and the log says why. A change
+	to a key under *server* needs a restart, except for *server.max_clients*
+	and *server.timeout*.
 
 *SIGTERM*, *SIGINT*
 	Answer the pending requests, withdraw the subscriptions at the SA, save
@@ -69,48 +73,76 @@ When it refuses a lookup, librdmacm and the kernel ask the SA themselves.
 
 # SERVICE
 
-*systemctl enable --now ibresolved* starts it now and at boot.
-_ibresolved.socket_ also starts it for the first client other than stock
-librdmacm. Both units conflict with ibacm's, so starting one daemon stops the
-other; disable ibacm's as well.
+*systemctl enable --now ibresolved* starts the daemon now and at boot.
+_ibresolved.socket_ also starts it when a client connects, unless that client is
+stock librdmacm. Both units conflict with ibacm's, so starting one daemon stops
+the other. Disable ibacm's units as well.
 
-*systemctl reload ibresolved* fails if a file is bad.
+*systemctl reload ibresolved* checks the files first, and fails if one is bad.
 
-*systemctl restart ibresolved* keeps the cache with its ages, and up to 4096
-connections, the listeners among them. After a stop of more than ten seconds,
-every path is asked for again.
+*systemctl restart ibresolved* keeps the cache, and each entry keeps its age. It
+also keeps up to 4096 sockets open, counting both connections and listeners. If
+the daemon was stopped for more than ten seconds, it asks the SA for every path
+again.
 
-The watchdog ends a daemon that has hung for 30 seconds. systemd restarts it
-after any end but a stop or a bad configuration, and keeps stock librdmacm's
-connections open meanwhile. A program whose lookup was under way gets its later
-paths through the kernel.
+systemd's watchdog ends a daemon that has hung for 30 seconds. systemd restarts
+the daemon whenever it ends, except after *systemctl stop* or a bad
+configuration. Stock librdmacm's connections stay open in the meantime. If a
+program had a lookup under way when the daemon ended, that program gets its
+later paths through the kernel.
 
-After a stop the connections are closed. Stock librdmacm never reconnects, and a
-program that does not ignore *SIGPIPE* dies of it in a later lookup.
-*server.librdmacm: false* prevents that, and so does _libibresolve-preload.so_.
+*systemctl stop ibresolved* closes the connections. Stock librdmacm never
+reconnects, so a later lookup kills the program with *SIGPIPE*, unless it
+ignores that signal. To prevent this, set *server.librdmacm: false* or preload
+_libibresolve-preload.so_.
 
-Journal entries about a port have the field *IB_PORT*:
+# LOG
+
+The daemon logs to *log.file* if that is set and can be opened. Otherwise it
+logs to stderr, or to the journal if it runs under systemd or with *-D*. Journal
+entries about a port have the field *IB_PORT*:
 
 	journalctl -u ibresolved IB_PORT=mlx5_0:1
 
+A separate thread opens and writes the log, so a log that hangs does not delay
+lookups. Up to 2 MiB of messages wait for that thread. Beyond that, the oldest
+are dropped. When the log works again, a warning says how many were lost.
+
+Each line has the time at which the daemon logged it, even if it was written
+later. In the journal, that time is the field *LOGGED_USEC*.
+
+To get away from a log that hangs, set another *log.file* and reload. The
+messages that were waiting go to the new file. Each reload during the hang
+leaves one thread waiting for the old file. The daemon allows 4 such threads for
+one file name and 16 in all. Beyond that, a reload does not reopen the log until
+one of them returns.
+
+When the daemon exits, it waits up to one second for the log to be written.
+
 # PRIVILEGES
 
-The daemon needs to open _/dev/infiniband/umad\*_ and to write in its runtime
-folder. Without one of the following it warns once and serves the rest:
+The daemon must be able to open _/dev/infiniband/umad\*_ and to write in its
+runtime folder. The following are optional. If one is missing, the daemon warns
+once and runs without the feature that needs it.
 
 *CAP_NET_ADMIN*
-	to answer the kernel, in the initial network namespace;
+	This is needed to answer the kernel. The daemon must also be in the
+	initial network namespace.
 
 *CAP_NET_RAW*
-	for the multicast protocol's Q_Key;
+	This is needed to use the multicast protocol's Q_Key.
 
 _/dev/infiniband/uverbs\*_
-	for multicast and port events. It polls the ports instead.
+	These are needed for the multicast protocol and for port events. Without
+	events, the daemon polls the ports.
 
-The unit runs it as root with those two capabilities alone, so a data file must
-be readable by its permission bits, and not be in _/tmp_. It can write only in
-_/run_, less the parts that the unit lists. To use *log.file*, add the folder
-with *systemctl edit ibresolved*:
+The unit runs the daemon as root, but with only those two capabilities. So the
+permission bits of a data file must allow root to read it. The file must not be
+in _/tmp_, because the service has a _/tmp_ of its own.
+
+The service can write only in _/run_, and the unit lists some parts of _/run_
+that are closed to it too. To use *log.file*, give the service a folder with
+*systemctl edit ibresolved*. This example allows _/var/log/ibresolved_:
 
 	\[Service]++
 LogsDirectory=ibresolved
@@ -130,22 +162,23 @@ _/run/ibacm.sock_, _/run/ibacm.port_
 	The socket and the TCP port for librdmacm.
 
 _/run/ibresolved/_
-	The control socket, the shared table, the lock, and the cache between
-	two runs.
+	This folder holds the control socket, the shared table, the lock, and
+	the cache that is saved from one run to the next.
 
 # EXIT STATUS
 
 *0*
-	It was stopped by a signal, or the configuration is valid.
+	The daemon was stopped by a signal, or *--check-config* found the
+	configuration valid.
 
 *1*
-	It could not start or go on.
+	The daemon could not start or could not continue.
 
 *64*
-	A bad option.
+	The command line is wrong.
 
 *78*
-	A bad configuration.
+	The configuration is wrong.
 
 # SEE ALSO
 

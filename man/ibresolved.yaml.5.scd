@@ -12,165 +12,202 @@ _/etc/rdma/ibresolved.yaml_
 
 # DESCRIPTION
 
-*ibresolved*(8) needs no configuration. This file, or the one named by
-*--config*, overrides the defaults and ibacm's files. Flags override it.
+*ibresolved*(8) needs no configuration. It reads this file if it exists, or the
+file that *--config* names. The file overrides the defaults and ibacm's files,
+and command-line options override the file.
 
 A key may be nested or dotted: *paths.max_age: 10m* is the same as
 *paths: {max_age: 10m}*. A duration is a whole number and a unit: *ms*, *s*,
-*m*, *h* or *d*. A relative path is relative to this file, and "" means none.
+*m*, *h* or *d*. A relative path starts from the folder of this file. A path of
+"" means that there is no file.
 
-An unknown key, a repeated key or a bad value stops the daemon with the file,
-the line and what is allowed. *ibresolved --check-config* checks the file
-without starting the daemon.
+If the file has an unknown key, a repeated key or a bad value, the daemon does
+not start. Its message gives the file, the line and what is allowed.
+*ibresolved --check-config* checks the file without starting the daemon.
 
 # KEYS
 
-Defaults are in parentheses.
+Each key's default is in parentheses. SA stands for the subnet administrator.
 
 *server.runtime_dir* (/run)
-	The folder for the sockets and port files. librdmacm looks in /run
-	alone. Allowed: up to 88 bytes.
+	The folder in which the daemon creates its sockets and port files.
+	librdmacm looks only in /run. Allowed: a path of up to 88 bytes.
 
 *server.tcp* (true)
-	Listen on TCP as well as on the Unix sockets.
+	Whether the daemon listens on TCP as well as on its Unix sockets.
 
 *server.listen* (127.0.0.1)
-	The IP address on which *ib_acme*(1) and other tools connect. Clients are
-	not authenticated.
+	The address on which the daemon listens for ib_acme and other tools. It
+	does not authenticate clients. Allowed: an IP address.
 
 *server.port* (6125)
-	The TCP port for those tools. librdmacm gets the next one, on 127.0.0.1; if
-	that is taken, it uses the Unix socket. 0 picks two free ports.
-	Allowed: 0 to 65535.
+	The TCP port for ib_acme and other tools. librdmacm gets the next port,
+	on 127.0.0.1. If that port is taken, librdmacm uses the Unix socket.
+	With 0, the daemon picks two free ports. Allowed: 0 to 65535.
 
 *server.librdmacm* (true)
-	*false* hides *ibacm.port* and *ibacm.sock*, so stock librdmacm does not
-	find the daemon. Programs then ask the kernel, and the kernel asks the
-	daemon. No program can notice this mode.
+	Whether stock librdmacm can find the daemon. With *false*, the daemon
+	does not create *ibacm.port* and *ibacm.sock*. Programs then ask the
+	kernel, and the kernel asks the daemon, so no program can tell that the
+	daemon is there.
 
 *server.max_clients* (16384)
-	Connections served at once. Allowed: 1 to 1000000.
+	The most connections that the daemon serves at once. Allowed: 1 to
+	1000000.
 
 *server.timeout* (4s)
-	Every request is answered within this time, if only with a failure.
-	Allowed: 50ms to 60s.
+	The daemon answers every request within this time, with a failure if it
+	has no path yet. Keep it below the clients' *IBRESOLVE_TIMEOUT_MS* (5 s)
+	and the unit's *TimeoutSec* (30 s). Allowed: 50ms to 60s.
 
 *server.pid_file* (none)
-	Where to write the process ID.
+	The file in which the daemon writes its process ID. systemd does not
+	need one. Allowed: a path.
 
 *librdmacm.strict* (true)
-	Answer stock librdmacm only where the kernel would get the same path, and
-	limit its waits. *false* answers it like *ib_acme*(1), which may give it
-	the wrong SL or P_Key.
+	With *true*, the daemon answers stock librdmacm only when the kernel
+	would get the same path, and the next two settings limit how long
+	librdmacm waits. With *false*, librdmacm is answered as ib_acme is, and
+	may get the wrong SL or P_Key.
 
 *librdmacm.route_wait* (20ms)
 	How long stock librdmacm waits for a path that is not cached, if its
-	request has a source and so could come from *rdma_resolve_route*(3). It
-	then asks the kernel. Allowed: 0 to 60s.
+	request has a source address. Such a request may come from
+	*rdma_resolve_route*(3). After this time the daemon refuses the request,
+	and librdmacm asks the kernel. Allowed: 0 to 60s.
 
 *librdmacm.addrinfo_wait* (500ms)
-	The same for a request without a source, which comes from
+	How long stock librdmacm waits for a path that is not cached, if its
+	request has no source address. Such a request comes from
 	*rdma_getaddrinfo*(3). Allowed: 0 to 60s.
 
 *ports.exclude* (none)
-	A list of shell patterns for devices or ports that the daemon must leave
-	alone, such as [mlx5_2, "mlx4\_\*:2"]. The kernel resolves their paths as it
-	does without the daemon.
+	Devices or ports that the daemon does not use, such as [mlx5_2,
+	"mlx5\_[4-7]", "mlx4\_\*:2"]. The kernel resolves their paths as it does
+	without the daemon. A pattern with a colon matches ports, and one
+	without matches whole devices. If udev has renamed a device, use its new
+	name. Allowed: a list of shell patterns.
 
 *addresses.hosts_file* (none)
-	A file of addresses and GIDs; see *HOSTS FILE*.
+	A hosts file, which maps addresses to GIDs. If the daemon cannot read it
+	within 10 s of starting, it serves without the file until the next
+	reload. See *HOSTS FILE*. Allowed: a path.
 
 *addresses.max_age* (10m)
-	How old a learned address may be. One in use is refreshed before then.
-	Allowed: 1s to 30d.
+	How long the daemon keeps the GID that it has learned for an address. An
+	address that is in use is refreshed before this time is up. Allowed: 1s
+	to 30d.
 
 *addresses.failure_age* (5s)
-	How long a failure to find an address is remembered. Allowed: 0 to 1h.
+	How long the daemon remembers that it could not resolve an address.
+	Allowed: 0 to 1h.
 
 *addresses.neighbours* (true)
-	Take GIDs from the kernel's IPoIB neighbour table.
+	Whether the daemon takes GIDs from the kernel's IPoIB neighbour table.
 
 *addresses.system_resolver* (true)
-	Turn host names into IP addresses with the system's resolver.
+	Whether the daemon turns host names into IP addresses with the system's
+	resolver (/etc/hosts, DNS).
 
 *paths.max_age* (10m)
-	How old an answer from the SA may be. A path in use is refreshed before
-	then. Allowed: 1s to 30d.
+	How long the daemon keeps a path from the SA. A path that is in use is
+	refreshed before this time is up. Allowed: 1s to 30d.
 
 *paths.failure_age* (5s)
-	How long a failure to find a path is remembered. Allowed: 0 to 1h.
+	How long the daemon remembers that it could not find a path. Allowed: 0
+	to 1h.
 
 *paths.serve_stale* (5m)
-	How long past *max_age* a path may be served while, and only while, the
-	SA does not respond. Allowed: 0 to 1d.
+	While the SA does not respond, the daemon may serve a path for this long
+	past *paths.max_age*. It never does so while the SA responds. Allowed: 0
+	to 1d.
 
 *paths.capacity* (131072)
-	Cache entries for each port. Allowed: 1 to 16777216.
+	The most paths that the daemon caches for each port. Allowed: 1 to
+	16777216.
 
 *paths.service_id* (auto)
-	Whether paths are asked for and cached by service ID. *auto* does so if
-	the SA supports QoS. Allowed: auto, always, never.
+	Whether the daemon puts the service ID in its queries, and caches a
+	separate path for each service ID. With *auto*, it does so if the SA
+	supports QoS. Allowed: auto, always, never.
 
 *paths.source* (sa)
-	*multicast* builds the path to a peer that was heard by multicast from a
-	group that both share. The rest still come from the SA. Allowed: sa, multicast.
+	Where paths come from. With *multicast*, the daemon does not ask the SA
+	for the path to a peer that it has heard by ibacm's multicast protocol.
+	It builds that path from a multicast group that both have joined. Other
+	paths still come from the SA. Allowed: sa, multicast.
 
 *paths.loopback* (local)
-	Where the path from a port to itself comes from. Allowed: local, sa.
+	Where the path from a port to itself comes from. With *local*, the
+	daemon builds it without asking the SA. Allowed: local, sa.
 
 *paths.route_file* (none)
-	OpenSM's route dump, to seed the cache; see *ROUTE DUMP*.
+	A route dump from OpenSM, with which the daemon fills its cache in
+	advance. See *ROUTE DUMP*. Allowed: a path.
 
 *sa.timeout* (2s)
-	The longest wait for one attempt. A bulk query may take ten times as
-	long. While one is under way, a backlog of single queries is held for at
-	most half of *sa.timeout*. Allowed: 50ms to 60s.
+	The longest that the daemon waits for the SA in one attempt. A bulk
+	query may take ten times as long. While one is under way, a backlog of
+	single queries is held for at most half of *sa.timeout*. Allowed: 50ms
+	to 60s.
 
 *sa.retries* (2)
-	Attempts after the first. As a rule, an attempt sends the query again
-	only if the SA has answered a later one; otherwise it goes on waiting.
-	Allowed: 0 to 20.
+	The number of attempts after the first. As a rule, a further attempt
+	sends the query again only if the SA has answered a later query.
+	Otherwise the attempt goes on waiting for the first reply. Allowed: 0 to
+	20.
 
 *sa.max_window* (64)
-	The most queries in flight on a port. The window adapts below that.
-	Allowed: 2 to 1024.
+	The most queries that one port has in flight to the SA. The daemon
+	adapts the actual number, up to this limit. Allowed: 2 to 1024.
 
 *sa.notices* (false)
-	Subscribe to notices of ports that come and go. OpenSM crashes if about
-	45 subscribed ports are lost at once, as when a rack loses power, unless
-	it runs with OSM_UMAD_MAX_PENDING=100000 or more in its environment.
+	Whether the daemon subscribes to the SA's notices of ports that come and
+	go. *This can crash OpenSM.* The crash happens if about 45 subscribed
+	ports are lost at once, as when a rack loses power. To prevent it, run
+	OpenSM with *OSM_UMAD_MAX_PENDING=100000* or more in its environment.
 
 *sa.bulk* (true)
-	Let one GetTable query replace a burst of single ones.
+	Whether the daemon may replace a burst of single queries with one bulk
+	query (an SA GetTable).
 
 *multicast.enabled* (true)
-	Ask and answer by ibacm's multicast protocol.
+	Whether the daemon uses ibacm's multicast protocol to ask peers for
+	their addresses, and to answer them. Each group that it joins costs the
+	subnet manager some work.
 
 *multicast.min_mtu* (2048)
-	In bytes. Part of the group's name, so it must be the same on every
-	node. Allowed: 256, 512, 1024, 2048, 4096.
+	The MTU of the multicast group, in bytes. It is part of the group's
+	name, so it must be the same on every node. Allowed: 256, 512, 1024,
+	2048, 4096.
 
 *multicast.min_rate* (10)
-	In Gb/s. Also part of the group's name. Allowed: an InfiniBand rate, 2.5
-	to 1200.
+	The rate of the multicast group, in Gb/s. It is part of the group's
+	name, so it must be the same on every node. Allowed: an InfiniBand rate,
+	2.5 to 1200.
 
 *kernel.enabled* (true)
-	Answer the kernel's path queries.
+	Whether the daemon answers the kernel's path queries.
 
 *shared_table.enabled* (true)
-	Publish answers in shared memory for libibresolve.
+	Whether the daemon publishes its answers in the shared table. That is
+	shared memory, which libibresolve reads without asking the daemon.
 
 *log.level* (info)
-	Allowed: error, warning, info, debug.
+	The least severe messages that are logged. With *debug*, every lookup
+	that reaches the daemon is logged. Allowed: error, warning, info, debug.
 
 *log.file* (none)
-	A file to log to, in place of the journal or stderr.
+	A file to log to, in place of the journal or stderr. A reload reopens
+	it. The systemd unit must be allowed to write there. *ibresolved*(8)
+	says how, and what happens if the file hangs. Allowed: a path.
 
 # ENDPOINTS
 
-An endpoint is a port in one partition. The daemon finds them all by itself.
-The list *endpoints* gives them further names and IP addresses; if it is
-present, _ibacm_addr.cfg_ is not read. Each item takes these keys:
+An endpoint is a port in one partition. The daemon finds all endpoints by
+itself. Use the *endpoints* list to give them more names and IP addresses. If
+the list is present, the daemon does not read _ibacm_addr.cfg_. Each item takes
+these keys:
 
 *device* (the first device that has the port)
 	The name that *ibstat*(8) shows.
@@ -179,28 +216,34 @@ present, _ibacm_addr.cfg_ is not read. Each item takes these keys:
 	The port's number on the device.
 
 *pkey* (default)
-	A P_Key in hexadecimal, or *default* for the first in the port's table.
+	A P_Key in hexadecimal, or *default* for the port's first P_Key.
 
 *addresses* (none)
 	A list of IP addresses, and host names of up to 63 characters.
 
 # HOSTS FILE
 
-Each line is an IP address or a host name, then a GID. A QPN and flags may
-follow, and are ignored. A line *[pkey=*_HEX_*]* limits what follows to one
-partition, and *[]* returns to all of them. A comment starts with *#*.
+Each line has an IP address or a host name, and then a GID. A QPN and flags may
+follow, and are ignored. The lines after *[pkey=*_HEX_*]* apply only to that
+partition. The lines after *[]* apply to all partitions again. A comment starts
+with *#*.
 
-A bad line is reported, and the rest loads. An address with two different GIDs
-in one partition is reported and left out.
+A bad line is reported, and the other lines load. If one address has two
+different GIDs in one partition, the daemon reports that and ignores every line
+for the address.
 
 # ROUTE DUMP
 
-The file that OpenSM's dump_pr plug-in writes. Only the rows of this node's
-ports are kept. They age from the time the file was written, under
-*paths.max_age*. Rows that are invalid or contradict others are reported and
-left out. A port takes none if the file is older than the last change that the
-daemon saw on the fabric, if its LID is no longer the file's, or if it has more
-than one P_Key.
+OpenSM's dump_pr plug-in writes this file. The daemon keeps only the rows of
+this node's ports. Their paths expire *paths.max_age* after the file was
+written. Rows that are invalid or that contradict others are reported and left
+out.
+
+A port takes no paths from the file in any of these cases:
+
+- The file is older than the last change that the daemon saw on the fabric.
+- The port's LID differs from its LID in the file.
+- The port has more than one P_Key.
 
 # EXAMPLE
 
@@ -217,8 +260,8 @@ sa.bulk: false
 # FILES
 
 _/etc/rdma/ibacm_opts.cfg_, _/etc/rdma/ibacm_addr.cfg_
-	ibacm's options and addresses, read if present. *resolve-cli migrate*
-	prints their equivalent in YAML.
+	ibacm's options and addresses. The daemon reads them if they exist.
+	*resolve-cli migrate* prints their equivalent in YAML.
 
 # SEE ALSO
 
