@@ -71,10 +71,10 @@ std::string advice_for_key(std::string_view key)
 
 std::string describe(const Node& node)
 {
+    if (is_null(node))
+        return "empty";
     if (node.IsScalar())
         return quote(text_of(node));
-    if (node.IsNull())
-        return "empty";
     return node.IsSequence() ? "a list" : "a set of keys";
 }
 
@@ -88,7 +88,7 @@ public:
         bool has_endpoints = false;
         for (const Entry& entry : entries(root, "the file")) {
             if (entry.key == "endpoints") {
-                has_endpoints = !entry.value.IsNull();
+                has_endpoints = !is_null(entry.value);
                 if (has_endpoints)
                     read_endpoints(entry);
             } else if (contains(top_level_names(), entry.key)) {
@@ -127,7 +127,7 @@ private:
 
     [[nodiscard]] std::vector<Entry> entries(const Node& map, const std::string& what) const
     {
-        if (!map.IsMap() && !map.IsNull())
+        if (!map.IsMap() && !is_null(map))
             reject({what, line_of(map), map}, "'key: value' lines, with a space after the colon");
         std::vector<Entry> result;
         FirstLines seen;
@@ -151,7 +151,7 @@ private:
         if (entry.value.IsMap() || (entry.value.IsSequence() && !setting->takes_list))
             reject(entry, setting->allowed);
         std::string text = text_of(entry.value);
-        for (const auto& item : entry.value) {
+        for (const Node& item : entry.value) {
             if (item.IsSequence() || item.IsMap() || !setting->parse(config_, text_of(item), file_))
                 reject({"an item of " + entry.key, line_of(item), item}, setting->allowed);
             text += " " + text_of(item);
@@ -178,8 +178,8 @@ private:
             fail(file_, list.line,
                  fmt::format("a node can have {} configured endpoints", max_endpoint_addresses));
         config_.endpoints.clear();
-        for (const auto& item : list.value)
-            if (!item.IsNull())
+        for (const Node& item : list.value)
+            if (!is_null(item))
                 add_endpoint(config_.endpoints, read_endpoint(item));
     }
 
@@ -207,10 +207,10 @@ private:
     std::vector<Address> read_addresses(const Node& value)
     {
         // A single address needs no brackets.
-        if (!value.IsSequence() && !value.IsNull())
+        if (!value.IsSequence() && !is_null(value))
             return {read_address(value)};
         std::vector<Address> addresses;
-        for (const auto& item : value)
+        for (const Node& item : value)
             addresses.push_back(read_address(item));
         return addresses;
     }

@@ -28,6 +28,8 @@ constexpr size_t max_brackets = 8192;
 // values and keeps inside one. text_of() then turns what was kept back into a no-break space.
 constexpr std::string_view no_break_stand_in = " \t \t ";
 
+// The tags that yaml-cpp gives to an untagged scalar, without quotes and with them.
+constexpr std::string_view plain_tag = "?";
 constexpr std::string_view quoted_tag = "!";
 
 size_t line_of(const YAML::Mark& mark)
@@ -144,6 +146,13 @@ std::string with_whole_no_break_spaces(std::string_view text)
     return result;
 }
 
+// yaml-cpp 0.6 trims the blanks after an unquoted value only as far as the last tab.
+std::string trimmed_scalar(const YAML::Node& node)
+{
+    const std::string& text = node.Scalar();
+    return text.ends_with('\t') ? text.substr(0, text.find_last_not_of(" \t") + 1) : text;
+}
+
 std::string read_text(std::istream& input, std::string_view file)
 {
     const auto is_control = [](unsigned char c) { return c < ' ' && c != '\t'; };
@@ -214,13 +223,20 @@ YAML::Node load_yaml_document(std::istream& input, std::string_view file)
     }
 }
 
+bool is_null(const YAML::Node& node)
+{
+    // yaml-cpp 0.6 does not recognise these words if it has left a tab after them.
+    const std::string word = trimmed_scalar(node);
+    const bool is_null_word = word == "~" || word == "null" || word == "Null" || word == "NULL";
+    return node.IsNull() || (node.Tag() == plain_tag && is_null_word);
+}
+
 std::string text_of(const YAML::Node& node)
 {
-    std::string text = node.Scalar();
-    if (node.Tag() == quoted_tag)
-        text = with_whole_no_break_spaces(text);
-    else if (text.ends_with('\t')) // yaml-cpp trims an unquoted value, but may stop at a tab
-        text.erase(text.find_last_not_of(" \t") + 1);
+    if (is_null(node))
+        return {};
+    const std::string text =
+        node.Tag() == quoted_tag ? with_whole_no_break_spaces(node.Scalar()) : trimmed_scalar(node);
     return replace_all(text, no_break_stand_in, no_break_space);
 }
 

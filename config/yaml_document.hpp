@@ -12,8 +12,9 @@ namespace ibr::config {
 // Throws Error.
 YAML::Node load_yaml_document(std::istream& input, std::string_view file);
 
-// Use this in place of Node::Scalar(), because it restores no-break spaces. It is empty for
-// anything but a scalar.
+// Use these in place of Node::IsNull() and Node::Scalar(), because they handle no-break spaces.
+// The text is empty for anything but a scalar.
+bool is_null(const YAML::Node& node);
 std::string text_of(const YAML::Node& node);
 
 // Lines count from 1. An alias has the line of its anchor.

@@ -136,6 +136,7 @@ TEST_CASE("a no-break space inside a path is part of the path")
         {"log:~\n~~file~:~~/a~b~~#~comment", "/a~b"},
         {"log:~{~level:~info~,~file:~/a~b~}~", "/a~b"},
         {"server.pid_file:~&path~/a~b\nlog.file:~*path~", "/a~b"},
+        {"{sa:~null~,~log.file:~null~}", ""},
         {"?~log\n:~file:~/a~b", "/a~b"},
     };
     for (const auto& [text, path] : cases) {
