@@ -12,63 +12,82 @@ resolve-cli - query and control the InfiniBand path resolver
 
 # DESCRIPTION
 
-*resolve-cli* asks *ibresolved*(8) for paths, shows its state, and changes it.
+*resolve-cli* asks *ibresolved*(8) for paths, shows the daemon's state, and
+changes it.
 
 A _DEST_ or _SOURCE_ is a name, an IP address, *gid:*_GID_ or *lid:*_LID_. A GID
-needs its prefix because it is written like an IPv6 address. A _PORT_ is a
-device and a number, such as *mlx5_0:1*; the device alone means its port 1.
-Numbers are decimal, or hexadecimal after *0x*.
+needs its prefix because it is written like an IPv6 address.
+
+A _PORT_ is a device and a number, such as *mlx5_0:1*. The device alone means its
+port 1. Numbers are decimal, or hexadecimal if they start with *0x*.
 
 # OPTIONS
 
-These may come before or after the command.
+These options may come before or after the command.
 
 *-j*, *--json*
-	Print one JSON object; *monitor* prints one on each line.
+	Print one JSON object. *monitor* prints one object on each line.
 
 *-t*, *--timeout* _SECONDS_
-	How long to wait for each reply. The default is 10.
+	Wait this long for each reply. The default is 10 seconds.
 
 *--runtime-dir* _DIR_
-	The daemon's runtime folder.
+	Look for the daemon's sockets in this folder.
 
-*-h*, *--help*; *-V*, *--version*
-	Show help, for a command if one is given, or the version.
+*-h*, *--help*
+	Show help. If a command is given, show the help for that command.
 
-*query*, *warm* and *explain* take these:
+*-V*, *--version*
+	Show the version.
+
+The commands *query*, *warm* and *explain* also take these options:
 
 *-s*, *--source* _SOURCE_
-	Where the path starts. By default the daemon chooses.
+	Start the path here. By default the daemon chooses the source.
 
 *-k*, *--pkey* _PKEY_
-	The partition.
+	Ask for a path in this partition.
 
 *--service-id* _ID_
-	The service ID, which a QoS policy can match.
+	Ask for a path with this service ID, which a QoS policy can match.
+
+The commands *status*, *cache*, *flush* and *verify* also take this option:
+
+*-p*, *--port* _PORT_
+	Consider only this port. Repeat the option to name several ports.
 
 # LOOKUPS
 
-These work with ibacm too. Each takes *-S*, *--server* _HOST_[:_PORT_] to ask
-over TCP, or the path of a Unix socket.
+These commands work with ibacm too. Each takes *-S*, *--server* _HOST_[:_PORT_]
+to ask a daemon over TCP. The same option also takes the path of a Unix socket.
 
 *query* _DEST_...
 	Resolve each destination and show its path.
 
-	*--verify* also asks the SA, and fails if it disagrees. *--timing* tells
-	whether the path was cached, and times cached lookups. *--addrinfo* shows
-	what *rdma_getaddrinfo*(3) returns, for the port given by *--service*.
-	*--nodelay* fails unless the path is cached, and starts the lookup.
-	*--no-table* asks the daemon even if its shared table has the answer.
+	*--verify* also asks the SA, and fails if the SA gives another path.
+
+	*--timing* says whether the path was already cached, and then times cached
+	lookups.
+
+	*--addrinfo* shows what *rdma_getaddrinfo*(3) returns. *--service* gives the
+	port number for that call.
+
+	*--nodelay* fails if the path is not cached. The daemon then starts the lookup
+	in the background.
+
+	*--no-table* asks the daemon even if the shared table has the answer.
 
 *warm* [_HOSTLIST_]...
-	Resolve every host of lists in Slurm's notation, such as
-	*rack[1-2]n[01-16,20]-ib,login1*, and name those that fail. With *-* or no
-	list it reads standard input. The limit is 262,144 hosts. Hosts that time out
-	are asked again as long as each round resolves some.
+	Resolve every host in the lists, and name the hosts that fail. The lists are in
+	Slurm's notation, such as *rack[1-2]n[01-16,20]-ib,login1*, and may have
+	262,144 hosts in all. With *-* or no list, *warm* reads standard input. It asks
+	again for the hosts that time out, for as long as each round resolves some.
 
-	*-f*, *--file* _FILE_ reads lists from a file, where *#* starts a comment.
-	*-n*, *--dry-run* only prints the hosts. *-q*, *--quiet* prints nothing
-	unless a host fails.
+	*-f*, *--file* _FILE_ reads lists from a file, in which *#* starts a comment.
+
+	*-n*, *--dry-run* prints the hosts and resolves none.
+
+	*-q*, *--quiet* prints nothing unless a host fails.
 
 *endpoints*
 	List each partition of each active port, with its addresses.
@@ -78,95 +97,112 @@ over TCP, or the path of a Unix socket.
 
 # DIAGNOSIS
 
-*status*, *cache*, *flush* and *verify* take *-p*, *--port* _PORT_, once or more,
-to leave other ports out.
+*doctor* [_PEER_...]
+	Check this node, and say what to do about each finding. The checks cover the
+	daemon, other resolvers, the kernel service, each port and its events, the SA
+	and what it permits, QoS, and eight cached paths of each port. The path to each
+	_PEER_ is also compared with the SA's. You may name up to 16 peers.
+
+	*doctor* changes no setting and repairs nothing. It asks the SA itself, which
+	needs root. It sends one query at a time: at most 11 for each port, and one for
+	each peer. A query that gets no answer is sent once more. The daemon adds one
+	query for each peer that is not cached.
+
+	With *--json*, the output also has the system's versions and the daemon's
+	status, for a bug report. The exit status is 1 if any finding is an error.
 
 *status*
-	Ask each port's SA for a sign of life, and show the daemon's state. It
-	succeeds if a port is active and the SA of every active port answers. A
-	port named with *--port* must be active.
+	Check that each port's SA answers, and show the daemon's state. The command
+	succeeds if at least one port is active, and the SA of every active port
+	answers. A port that is named with *--port* must be active.
 
-	*-w*, *--wait* waits for that, for *--timeout* or else 60 seconds. *-q*,
-	*--quiet* prints only the problems.
+	*-w*, *--wait* waits until the command would succeed. It waits for 60 seconds,
+	or for the time that *--timeout* gives.
 
-*doctor* [_PEER_...]
-	Check this node, and say what to do about each finding: the daemon, other
-	resolvers, the kernel service, each port and its events, the SA and what it
-	permits, QoS, and eight cached paths of each port. The path to each _PEER_,
-	of which there may be 16, is compared with the SA's too.
-
-	It changes no setting and repairs nothing. It asks the SA itself, which
-	needs root, with one query at a time: 11 for each port and one for each
-	peer, each sent twice at most. The daemon adds a query for each peer that is
-	not cached. With *--json* it adds the system's versions and the daemon's
-	status, for a bug report. It exits with 1 if it finds an error.
+	*-q*, *--quiet* prints only the problems.
 
 *explain* _DEST_
-	Show each step of a lookup with its time and, if it fails, the likely
-	cause and what to check. It also says whether stock librdmacm would be
-	answered or left to the kernel. *--no-cache* asks the SA even for a cached path.
+	Show each step of a lookup, with its time. If the lookup fails, show the likely
+	cause and what to check. Also say whether the daemon would answer stock
+	librdmacm, or leave it to ask the kernel.
+
+	*--no-cache* asks the SA even if the path is cached.
 
 *cache* [_DEST_]
-	List cached paths and learned addresses. *--pkey*, *--paths* and
-	*--addresses* narrow the list.
+	List cached paths and learned addresses, or only those for _DEST_.
+
+	*--pkey* _PKEY_ lists only one partition. *--paths* lists only paths, and
+	*--addresses* lists only addresses.
 
 *monitor*
-	Follow requests and fabric events until interrupted. *--failures* leaves
-	out requests that succeed.
+	Show fabric events and every request that reaches the daemon, until
+	interrupted. A lookup that a client answers from the shared table does not
+	reach the daemon.
+
+	*--failures* leaves out the requests that succeed.
 
 *metrics*
-	Print metrics in Prometheus' text format. *-o*, *--output* _FILE_ replaces
-	that file atomically, as *ibresolved-metrics.timer* does every minute.
+	Print metrics in Prometheus' text format.
+
+	*-o*, *--output* _FILE_ replaces that file atomically instead.
+	*ibresolved-metrics.timer* does this every minute.
 
 # CHANGES
 
-These are for root and the daemon's user.
+Only root and the daemon's user may make these changes.
 
 *flush* [_DEST_]
-	Drop all that is cached, or what concerns one destination.
+	Drop everything that is cached, or only what concerns _DEST_.
 
 *verify*
-	Check every cached path against the SA, and repair the cache. It fails if
-	any path was wrong or could not be checked.
+	Check every cached path against the SA, and repair the cache. The command fails
+	if any path was wrong or could not be checked.
 
 *reload*
-	Read the settings and data files again, and report any fault in the
-	settings or the hosts file.
+	Read the settings and data files again, and report any fault in the settings or
+	the hosts file.
 
 *log-level* [*error*|*warning*|*info*|*debug*]
-	Set the log level until the next reload. Anyone may show it.
+	Set the log level until the next reload. With no argument, show the level; any
+	user may do that.
 
 # SET-UP
 
 *migrate*
-	Print the YAML that says what ibacm's files say. *-O*, *--options-file*
-	_FILE_ and *-A*, *--address-file* _FILE_ name other files than those in
-	_/etc/rdma_. *--output* _FILE_ writes a file, which must not exist.
+	Print ibacm's settings and addresses as YAML for *ibresolved*. By default it
+	reads ibacm's files in _/etc/rdma_.
+
+	*-O*, *--options-file* _FILE_ and *-A*, *--address-file* _FILE_ name other files
+	to read.
+
+	*-o*, *--output* _FILE_ writes the YAML to that file, which must not exist.
 
 # EXIT STATUS
 
 *0*
-	Success.
+	The command succeeded.
 
 *1*
-	A lookup, check or reload failed, or the output could not be written.
+	A lookup, a check or a reload failed, or the output could not be written.
 
 *2*
-	A bad argument or input file.
+	An argument or an input file is bad.
 
 *3*
-	The daemon is absent, busy, too old for the command, or did not answer.
+	The daemon is absent, busy or too old for the command. Or it did not answer in
+	time, or its reply was malformed.
 
 *4*
-	Not permitted.
+	This user may not run the command.
 
 # ENVIRONMENT
 
 *IBRESOLVE_RUNTIME_DIR*
-	The default for *--runtime-dir*, in place of _/run_.
+	The default for *--runtime-dir*. If it is not set, the default is _/run_.
 
 *NO_COLOR*
-	Turns off colour, which is used on terminals only.
+	If this is set and not empty, the output has no colour. Colour is used only on
+	terminals.
 
 # SEE ALSO
 
