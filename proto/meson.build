@@ -22,3 +22,15 @@ proto = declare_dependency(
   ),
   dependencies: [proto_headers, fmt],
 )
+
+# What the daemon and resolve-cli say to each other.
+control_protocol = declare_dependency(
+  link_with: static_library(
+    'control-protocol',
+    'control/fields.cpp',
+    'control/json.cpp',
+    'control/request.cpp',
+    dependencies: [json, proto],
+  ),
+  dependencies: proto,
+)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Decodes the socket addresses, the route and the connection data of each entry.
 #include "addrinfo.hpp"
 
 #include <infiniband/ib.h>
@@ -10,7 +11,7 @@
 namespace ibr::cli {
 namespace {
 
-std::optional<AddrInfoEntry::SocketAddress> decode(const sockaddr* address)
+std::optional<SocketAddress> decode_address(const sockaddr* address)
 {
     if (!address)
         return std::nullopt;
@@ -18,7 +19,7 @@ std::optional<AddrInfoEntry::SocketAddress> decode(const sockaddr* address)
         const auto* ib = reinterpret_cast<const sockaddr_ib*>(address);
         const uint64_t service_id = be64toh(ib->sib_sid);
         return {{to_string(Gid::load(&ib->sib_addr)), static_cast<uint16_t>(service_id),
-                 Pkey{be16toh(ib->sib_pkey)}, service_id}};
+                 Pkey{be16toh(ib->sib_pkey)}, control::ServiceId{service_id}}};
     }
     const auto ip = Address::from_sockaddr(*address);
     if (!ip)
@@ -27,8 +28,7 @@ std::optional<AddrInfoEntry::SocketAddress> decode(const sockaddr* address)
     return {{to_string(*ip), be16toh(reinterpret_cast<const sockaddr_in*>(address)->sin_port)}};
 }
 
-// The private data that the RDMA IP CM service puts before a program's own.
-std::optional<AddrInfoEntry::ConnectHeader> decode_header(std::span<const uint8_t> bytes)
+std::optional<ConnectHeader> decode_header(std::span<const uint8_t> bytes)
 {
     if (bytes.size() < 36)
         return std::nullopt;
@@ -38,28 +38,27 @@ std::optional<AddrInfoEntry::ConnectHeader> decode_header(std::span<const uint8_
                                          : Address::ipv6(&bytes[offset]));
     };
     return {{bytes[0], ip_version, static_cast<uint16_t>(bytes[2] << 8 | bytes[3]), address_at(4),
-             address_at(20)}};
+             address_at(20), hex(bytes.data(), bytes.size())}};
 }
 
-AddrInfoEntry decode(const rdma_addrinfo& info)
+AddrInfoEntry decode_entry(const rdma_addrinfo& info)
 {
     const char* ip_family = info.ai_family == AF_INET6 ? "AF_INET6" : "AF_INET";
     AddrInfoEntry entry{
         .family = info.ai_family == AF_IB ? "AF_IB" : ip_family,
-        .source = decode(info.ai_src_addr),
-        .destination = decode(info.ai_dst_addr),
-        .connect_bytes = hex(info.ai_connect, info.ai_connect_len),
+        .source = decode_address(info.ai_src_addr),
+        .destination = decode_address(info.ai_dst_addr),
         .connect = decode_header({static_cast<uint8_t*>(info.ai_connect), info.ai_connect_len}),
     };
     if (info.ai_route_len >= sizeof(ibv_path_data))
-        entry.route = Path::from_wire(static_cast<ibv_path_data*>(info.ai_route)->path);
+        entry.route =
+            control::path_fields(Path::from_wire(static_cast<ibv_path_data*>(info.ai_route)->path));
     return entry;
 }
 
 } // namespace
 
-std::variant<std::vector<AddrInfoEntry>, Problem>
-get_addrinfo(const Library& library, const Options& options, const std::string& host)
+AddrInfo get_addrinfo(const Library& library, const Options& options, const std::string& host)
 {
     rdma_addrinfo hints{.ai_qp_type = IBV_QPT_RC, .ai_port_space = RDMA_PS_TCP};
     sockaddr_storage source{};
@@ -78,15 +77,15 @@ get_addrinfo(const Library& library, const Options& options, const std::string& 
     const char* service = options.service.empty() ? nullptr : options.service.c_str();
     if (const int error =
             ibresolve_getaddrinfo(library.handle(), host.c_str(), service, &hints, &list))
-        return Problem{"getaddrinfo",
-                       "rdma_getaddrinfo failed: " + (error == -1 || error == EAI_SYSTEM
-                                                          ? std::generic_category().message(errno)
-                                                          : gai_strerror(error))};
-    std::vector<AddrInfoEntry> entries;
+        return {.error = Problem{"getaddrinfo", "rdma_getaddrinfo failed: " +
+                                                    (error == -1 || error == EAI_SYSTEM
+                                                         ? std::generic_category().message(errno)
+                                                         : gai_strerror(error))}};
+    AddrInfo result;
     for (const rdma_addrinfo* info = list; info; info = info->ai_next)
-        entries.push_back(decode(*info));
+        result.entries.push_back(decode_entry(*info));
     rdma_freeaddrinfo(list);
-    return entries;
+    return result;
 }
 
 std::string hex(const void* bytes, size_t size)

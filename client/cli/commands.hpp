@@ -2,6 +2,8 @@
 // The commands of resolve-cli, and what they share.
 #pragma once
 
+#include "control/request.hpp"
+
 #include <chrono>
 #include <optional>
 #include <stdexcept>
@@ -34,7 +36,8 @@ private:
     std::string code_;
 };
 
-// The command line, checked. An empty string was not given.
+// The command line, checked. An empty string means that the option was not given. The arguments
+// that go to the control socket are not here, but in the command's own struct.
 struct Options {
     bool json = false;
     std::chrono::milliseconds timeout{};
@@ -45,7 +48,6 @@ struct Options {
     std::string source;
     std::string pkey;
     std::string service_id;
-    std::vector<std::string> ports;
 
     bool verify = false;
     bool timing = false;
@@ -53,14 +55,10 @@ struct Options {
     std::string service;
     bool nodelay = false;
     bool no_table = false;
-    bool no_cache = false;
     bool wait = false;
     bool quiet = false;
     bool dry_run = false;
-    bool paths = false;
-    bool addresses = false;
     bool failures = false;
-    std::string level;
 
     std::vector<std::string> files;
     std::string output;
@@ -68,28 +66,23 @@ struct Options {
     std::string ibacm_addresses;
 };
 
-// Each throws Failure. These need no more than ACM, so they work with ibacm too.
+// Every command throws Failure. These four use only ACM, so they work with ibacm too.
 Exit query(const Options& options);
 Exit endpoints(const Options& options);
 Exit stats(const Options& options);
 Exit warm(const Options& options);
+
+// This one only reads files.
 Exit migrate(const Options& options);
 
-// These use the control socket.
-Exit status(const Options& options);
-Exit explain(const Options& options);
-Exit cache(const Options& options);
-Exit flush(const Options& options);
-Exit verify(const Options& options);
-Exit monitor(const Options& options);
-Exit metrics(const Options& options);
-Exit log_level(const Options& options);
-Exit reload(const Options& options);
+// These use the control socket. The first runs any command of control/schema.hpp.
+Exit run_control_command(const Options& options, const control::Command& command);
+Exit run(const Options& options, const control::StatusCommand& command);
 
-// This one also looks at the node and asks the SA itself, so it does without the daemon.
+// This one also looks at the node and asks the SA itself, so it works without the daemon.
 Exit doctor(const Options& options);
 
-// On standard error, and with --json on standard output as well.
-void report(const Failure& failure, bool json);
+// Prints the failure on standard error, and with --json on standard output as well.
+void report(const Failure& failure, bool as_json);
 
 } // namespace ibr::cli

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
+// The tool's end of the control socket.
 #include "control_client.hpp"
 
-#include "control.hpp"
 #include "terminal.hpp"
 
 #include <poll.h>
@@ -16,6 +16,8 @@ namespace ibr::cli {
 namespace {
 
 constexpr size_t max_line_length = 16 << 20;
+// Printing JSON is recursive, so its depth needs a bound.
+constexpr int max_reply_depth = 64;
 
 } // namespace
 
@@ -26,9 +28,10 @@ ControlClient::ControlClient(const Options& options)
 }
 
 // It delegates so that the destructor runs if this throws.
-ControlClient::ControlClient(const Options& options, const std::string& request)
+ControlClient::ControlClient(const Options& options, const control::Command& command)
     : ControlClient(options)
 {
+    is_endless_ = info_of(command).is_endless;
     if (socket_ < 0)
         give_up(errno);
     sockaddr_un name{.sun_family = AF_UNIX};
@@ -36,13 +39,13 @@ ControlClient::ControlClient(const Options& options, const std::string& request)
         give_up(ENAMETOOLONG);
     path_.copy(name.sun_path, path_.size());
 
-    // It also limits connect(), which waits while the backlog is full.
+    // This also limits connect(), which waits while the backlog is full.
     const timeval limit{timeout_.count() / 1000, timeout_.count() % 1000 * 1000};
     if (setsockopt(socket_, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) != 0 ||
         connect(socket_, reinterpret_cast<const sockaddr*>(&name), sizeof(name)) != 0)
         give_up(errno);
-    // A daemon that has turned us away has left its reason to be read.
-    const std::string line = request + '\n';
+    // EPIPE means that the daemon has refused the connection. Its reason can still be read.
+    const std::string line = request_line(command) + '\n';
     if (send(socket_, line.data(), line.size(), MSG_NOSIGNAL) < 0 && errno != EPIPE)
         give_up(errno);
 }
@@ -67,8 +70,37 @@ void ControlClient::give_up(int error) const
     throw Failure(Exit::unreachable, "unreachable", message);
 }
 
-std::string ControlClient::read_line(bool patient)
+Failure ControlClient::refused(const control::Error& error)
 {
+    Exit exit = Exit::unreachable;
+    if (error.code == "not_permitted")
+        exit = Exit::not_permitted;
+    else if (error.code == "bad_request" || error.code == "no_such_port")
+        exit = Exit::usage;
+    return {exit, error.code, error.message};
+}
+
+Failure ControlClient::bad_field(const json::FieldError& error)
+{
+    return {Exit::unreachable, bad_reply_code,
+            error.is_missing() ? fmt::format("the daemon's reply lacks '{}'", error.field())
+                               : fmt::format("in the daemon's reply, {}", error.what())};
+}
+
+json::Value ControlClient::read_object()
+try {
+    json::Value line = json::Value::parse(read_line(), max_reply_depth);
+    if (!line.is_object())
+        throw Failure(Exit::unreachable, bad_reply_code, "the daemon's reply is not JSON");
+    return line;
+} catch (const json::NestedTooDeeply&) {
+    throw Failure(Exit::unreachable, bad_reply_code, "the daemon's reply is nested too deeply");
+}
+
+// The timeout applies to each line, but only to the first of a reply that has no end.
+std::string ControlClient::read_line()
+{
+    const bool waits_forever = is_endless_ && has_replied_;
     using Clock = std::chrono::steady_clock;
     const auto deadline = Clock::now() + timeout_;
     size_t end = 0;
@@ -78,7 +110,7 @@ std::string ControlClient::read_line(bool patient)
         const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
         pollfd readable{.fd = socket_, .events = POLLIN};
         const int ready =
-            poll(&readable, 1, patient ? -1 : std::max(static_cast<int>(left.count()), 0));
+            poll(&readable, 1, waits_forever ? -1 : std::max(static_cast<int>(left.count()), 0));
         if (ready <= 0)
             give_up(ready == 0 ? EAGAIN : errno);
         std::array<char, 16'384> buffer{};
@@ -89,7 +121,16 @@ std::string ControlClient::read_line(bool patient)
     }
     std::string line = input_.substr(0, end);
     input_.erase(0, end + 1);
+    has_replied_ = true;
     return line;
+}
+
+const control::PathFields& path_of(const control::ExplainResult& success)
+{
+    if (!success.lookup.path)
+        throw Failure(Exit::unreachable, bad_reply_code,
+                      "in the daemon's reply, 'result.path' and 'result.diagnosis' are both null");
+    return *success.lookup.path;
 }
 
 } // namespace ibr::cli

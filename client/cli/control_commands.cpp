@@ -1,271 +1,204 @@
 // SPDX-License-Identifier: MIT
-// The commands on the control socket, but for status.
+// Runs each command of the control socket and prints its reply. `status` has a file of its own.
 #include "control_client.hpp"
 #include "files.hpp"
-#include "json.hpp"
+#include "formatting.hpp"
 
 #include <fmt/chrono.h>
 
 namespace ibr::cli {
 namespace {
 
-Exit exit_for(const std::string& refusal)
+using namespace control;
+
+Exit run(const Options& options, const ExplainCommand& command)
 {
-    if (refusal == "not_permitted")
-        return Exit::not_permitted;
-    return refusal == "bad_request" || refusal == "no_such_port" ? Exit::usage : Exit::unreachable;
-}
-
-void add_if_given(Json& fields, const char* name, const std::string& value)
-{
-    if (!value.empty())
-        fields[name] = value;
-}
-
-// Each command has only those of these options that the daemon takes with it.
-Json request_for(const Options& options, const char* command)
-{
-    Json request{{"version", control::version}, {"command", command}};
-    if (!options.ports.empty())
-        request["ports"] = options.ports;
-    if (!options.destinations.empty())
-        request["destination"] = options.destinations.front();
-    add_if_given(request, "source", options.source);
-    add_if_given(request, "pkey", options.pkey);
-    add_if_given(request, "service_id", options.service_id);
-    add_if_given(request, "level", options.level);
-    if (options.no_cache)
-        request["no_cache"] = true;
-    if (options.paths != options.addresses)
-        request[options.paths ? "addresses" : "paths"] = false;
-    return request;
-}
-
-Cell age(const Json& entry)
-{
-    return {duration(entry, "age_seconds"),
-            entry.at("expired") == true ? Style::faint : Style::plain};
-}
-
-void add_cached_path(TextTable& table, const Json& entry)
-{
-    const Json& path = entry.at("path");
-    const Json& query = entry.at("query");
-    std::vector<std::string> notes;
-    if (entry.at("expired") == true)
-        notes.emplace_back("expired");
-    if (!query.contains("pkey"))
-        notes.emplace_back("any partition");
-    for (const auto& field : query.items())
-        if (field.key() != "dgid" && field.key() != "pkey")
-            notes.push_back(fmt::format("for {} {}", field.key(), text(query, field.key())));
-    table.add({text(entry, "port"), text(path, "dgid"), text(path, "dlid"), text(path, "pkey"),
-               text(path, "sl"), text(path, "mtu_bytes"), text(path, "rate_gbps"), age(entry),
-               text(entry, "origin"), join(notes)});
-}
-
-bool is_failure(const Json& request)
-{
-    return request.at("outcome") != "success" && !request.value("left_to_kernel", false);
-}
-
-std::string monitor_line(const Json& item)
-{
-    const double time = item.at("time").get<double>();
-    const auto whole = static_cast<std::time_t>(time);
-    std::tm local{};
-    localtime_r(&whole, &local);
-    const auto milliseconds = static_cast<int>((time - static_cast<double>(whole)) * 1000);
-    const std::string line =
-        styled(fmt::format("{:%T}.{:03}", local, milliseconds), Style::faint) + ' ';
-
-    const std::string type = text(item, "type");
-    if (type == "start")
-        return line + "monitoring; lookups that the shared table answers are not seen\n";
-    if (type == "lost")
-        return line + styled(text(item, "count") + " lines lost", Style::warning) + '\n';
-    if (type == "event")
-        return line +
-               styled(text(item, "port") + ": " + text(item, "text"),
-                      item.at("level") == "warning" ? Style::warning : Style::bold) +
-               '\n';
-    if (type != "request")
-        return {};
-    std::string result = styled(text(item, "outcome"), is_failure(item) ? Style::bad : Style::good);
-    if (!item.at("path").is_null())
-        result = printable(path_summary(item.at("path")));
-    std::string how = item.at("cached") == true ? "cached" : duration(item, "elapsed_seconds");
-    if (item.at("stale") == true)
-        how = styled("stale", Style::warning);
-    return line + fmt::format("{} {}: {} ({})\n", printable(text(item, "from")),
-                              printable(text(item, "destination")), result, how);
-}
-
-} // namespace
-
-Json call(const Options& options, const char* command, const std::function<void(const Json&)>& item)
-{
-    ControlClient client(options, dump(request_for(options, command)));
-    for (bool patient = false;; patient = command == std::string_view("monitor")) {
-        Json line = Json::parse(client.read_line(patient), nullptr, false);
-        if (!line.is_object())
-            throw Failure(Exit::unreachable, "bad_reply", "the daemon's reply is not JSON");
-        if (line.contains("result"))
-            return std::move(line["result"]);
-        if (line.contains("error")) {
-            const std::string code = text(line["error"], "code");
-            throw Failure(exit_for(code), code, text(line["error"], "message"));
-        }
-        if (item && line.contains("item"))
-            item(line["item"]);
-    }
-}
-
-Exit explain(const Options& options)
-{
-    const Json result = call(options, "explain");
-    const Json& diagnosis = result.at("diagnosis");
-    const Exit exit = diagnosis.is_null() ? Exit::success : Exit::failure;
+    const auto [result, original] = call(options, command);
+    const Exit exit = result.diagnosis ? Exit::failure : Exit::success;
     if (options.json) {
-        print_json(result);
+        print_json(original);
         return exit;
     }
 
     TextTable steps("rll");
     steps.add_heading({"AT", "STEP", "RESULT"});
-    for (const Json& step : result.at("steps"))
-        steps.add({duration(step, "at_seconds"), text(step, "stage"), text(step, "text")});
-    if (steps.size() > 1)
+    for (const ExplainedStep& step : result.steps)
+        steps.add({duration_text(step.at_seconds), step.stage, step.text});
+    if (!result.steps.empty())
         print(steps.render() + '\n');
-    const std::string destination = text(result, "destination");
-    if (diagnosis.is_null()) {
-        print_line(destination + ": " + path_summary(result.at("path")), Style::good);
-        if (result.at("stale") == true)
+    const Lookup& lookup = result.lookup;
+    if (result.diagnosis) {
+        print_line(fmt::format("{}: {} after {}", lookup.destination, lookup.outcome,
+                               duration_text(lookup.elapsed_seconds)),
+                   Style::bad);
+        print_line(result.diagnosis->message);
+        print_line("Check:");
+        for (const std::string& check : result.diagnosis->checks)
+            print_line("  - " + check);
+    } else {
+        print_line(lookup.destination + ": " + path_summary(path_of(result)), Style::good);
+        if (lookup.stale)
             print_line("The SA does not answer, so this path is served past its age.",
                        Style::warning);
-    } else {
-        print_line(fmt::format("{}: {} after {}", destination, text(result, "outcome"),
-                               duration(result, "elapsed_seconds")),
-                   Style::bad);
-        print_line(text(diagnosis, "message"));
-        print_line("Check:");
-        for (const Json& check : diagnosis.at("checks"))
-            print_line("  - " + check.get<std::string>());
     }
-    if (const Json verdict = result.value("librdmacm", Json()); !verdict.is_null())
-        print_line(text(verdict, "message"));
+    if (const auto verdict = result.librdmacm.value_or(std::nullopt))
+        print_line(verdict->message);
     return exit;
 }
 
-// Nothing is printed until all has come, so a pager cannot keep the daemon waiting.
-Exit cache(const Options& options)
+Cell age_cell(const CacheEntry& entry)
 {
-    std::string path_lines;
-    std::string address_lines;
+    return {duration_text(entry.age_seconds), entry.expired ? Style::faint : Style::plain};
+}
+
+void add_row(TextTable& table, const PathItem& item)
+{
+    std::vector<std::string> notes;
+    if (item.entry.expired)
+        notes.emplace_back("expired");
+    if (!item.query.pkey)
+        notes.emplace_back("any partition");
+    QueryFields constraints = item.query;
+    constraints.dgid.reset();
+    constraints.pkey.reset();
+    for (const auto& [name, text] : field_texts(constraints))
+        if (!text.empty())
+            notes.push_back(fmt::format("for {} {}", name, text));
+    const PathFields& path = item.path;
+    table.add({item.entry.port, to_string(path.dgid), field_text(path.dlid), to_string(path.pkey),
+               field_text(path.sl), field_text(path.mtu_bytes), field_text(path.rate_gbps),
+               age_cell(item.entry), item.entry.origin, join(notes)});
+}
+
+void add_row(TextTable& table, const AddressItem& item)
+{
+    table.add({item.entry.port, item.address, to_string(item.pkey), to_string(item.gid),
+               age_cell(item.entry), item.entry.origin});
+}
+
+// Each entry takes one line, which keeps a large cache small and easy to search.
+void print_cache_as_json(const Options& options, const CacheCommand& command)
+{
+    std::string paths;
+    std::string addresses;
+    call(options, command, [&](const ItemOf<CacheCommand>& item) {
+        if (std::holds_alternative<UnknownItem>(item.value))
+            return;
+        std::string& lines = std::holds_alternative<PathItem>(item.value) ? paths : addresses;
+        lines.append(lines.empty() ? "\n    " : ",\n    ").append(item.original.text);
+    });
+    for (const std::string_view piece : std::initializer_list<std::string_view>{
+             "{\n  \"paths\": [", paths, "\n  ],\n  \"addresses\": [", addresses, "\n  ]\n}\n"})
+        print(piece);
+}
+
+void print_cache_as_text(const Options& options, const CacheCommand& command)
+{
     TextTable paths("llrlrrrrll");
     TextTable addresses("llllrl");
     paths.add_heading(
         {"PORT", "DESTINATION", "LID", "P_KEY", "SL", "MTU", "GB/S", "AGE", "ORIGIN", "NOTES"});
     addresses.add_heading({"PORT", "ADDRESS", "P_KEY", "GID", "AGE", "ORIGIN"});
-    call(options, "cache", [&](const Json& item) {
-        const bool is_path = item.at("type") == "path";
-        if (!is_path && item.at("type") != "address")
-            return;
-        if (std::string& lines = is_path ? path_lines : address_lines; options.json)
-            lines.append(lines.empty() ? "\n    " : ",\n    ").append(dump(item));
-        else if (is_path)
-            add_cached_path(paths, item);
-        else
-            addresses.add({text(item, "port"), text(item, "address"), text(item, "pkey"),
-                           text(item, "gid"), age(item), text(item, "origin")});
+    call(options, command, [&](const ItemOf<CacheCommand>& item) {
+        if (const auto* path = std::get_if<PathItem>(&item.value))
+            add_row(paths, *path);
+        else if (const auto* address = std::get_if<AddressItem>(&item.value))
+            add_row(addresses, *address);
     });
-    if (options.json) {
-        for (const std::string_view piece : std::initializer_list<std::string_view>{
-                 "{\n  \"paths\": [", path_lines, "\n  ],\n  \"addresses\": [", address_lines,
-                 "\n  ]\n}\n"})
-            print(piece);
-        return Exit::success;
-    }
     for (const TextTable* table : {&paths, &addresses})
         if (table->size() > 1)
             print(table->render() + '\n');
     print_line(fmt::format("{} and {}.", count_text(paths.size() - 1, "path"),
                            count_text(addresses.size() - 1, "address", "addresses")));
-    return Exit::success;
 }
 
-Exit flush(const Options& options)
+// Nothing is printed until the whole reply has come, so a pager cannot keep the daemon waiting.
+Exit run(const Options& options, CacheCommand command)
 {
-    const Json result = call(options, "flush");
+    // The daemon lists both kinds by default, so --paths has to turn the addresses off.
+    if (command.paths && !command.addresses)
+        command.addresses = false;
+    else if (command.addresses && !command.paths)
+        command.paths = false;
     if (options.json)
-        print_json(result);
+        print_cache_as_json(options, command);
     else
-        print_line(fmt::format("Flushed {} and {}.", count_text(result.at("paths"), "path"),
-                               count_text(result.at("addresses"), "address", "addresses")));
+        print_cache_as_text(options, command);
     return Exit::success;
 }
 
-Exit verify(const Options& options)
+bool is_failure(const RequestItem& request)
 {
-    Json differences = Json::array();
-    TextTable table("llrll");
-    table.add_heading({"PORT", "DESTINATION", "LID", "P_KEY", "THE SA SAYS"});
-    Json result;
-    {
-        ProgressBar bar(true);
-        result = call(options, "verify", [&](const Json& item) {
-            if (item.at("type") == "progress")
-                bar.show(item.at("done"), item.at("total"));
-            if (!item.contains("cached"))
-                return;
-            const Json& cached = item.at("cached");
-            if (options.json)
-                differences.push_back(item);
-            else
-                table.add({text(item, "port"), text(cached, "dgid"), text(cached, "dlid"),
-                           text(cached, "pkey"),
-                           item.at("sa").is_null()
-                               ? "no such path"
-                               : changes_text(item.at("fields"), cached, item.at("sa"))});
-        });
-    }
-    const Exit exit = result.at("same") == result.at("total") ? Exit::success : Exit::failure;
-    if (options.json) {
-        result["differences"] = std::move(differences);
-        print_json(result);
-        return exit;
-    }
-    if (table.size() > 1)
-        print(table.render() + '\n');
-    print_line(fmt::format("{}: {} confirmed, {} repaired, {} dropped.",
-                           count_text(result.at("total"), "path"), text(result, "same"),
-                           text(result, "changed"), text(result, "gone")),
-               exit == Exit::success ? Style::good : Style::warning);
-    for (const auto& cause : result.at("unchecked_causes").items())
-        print_line(fmt::format("{} could not be checked: {}", dump(cause.value()), cause.key()),
-                   Style::bad);
-    return exit;
+    return request.lookup.outcome != "success" && !request.left_to_kernel.value_or(false);
 }
 
-Exit monitor(const Options& options)
+std::string with_time(double time, const std::string& text)
 {
-    call(options, "monitor", [&](const Json& item) {
-        if (options.failures && item.at("type") == "request" && !is_failure(item))
+    const auto whole = static_cast<std::time_t>(time);
+    std::tm local{};
+    localtime_r(&whole, &local);
+    const auto milliseconds = static_cast<int>((time - static_cast<double>(whole)) * 1000);
+    return styled(fmt::format("{:%T}.{:03}", local, milliseconds), Style::faint) + ' ' + text +
+           '\n';
+}
+
+std::string monitor_line(const UnknownItem&)
+{
+    return {};
+}
+
+std::string monitor_line(const StartItem& start)
+{
+    return with_time(start.time, "monitoring; lookups that the shared table answers are not seen");
+}
+
+std::string monitor_line(const LostItem& lost)
+{
+    return with_time(lost.time, styled(fmt::format("{} lines lost", lost.count), Style::warning));
+}
+
+std::string monitor_line(const EventItem& event)
+{
+    return with_time(event.time, styled(event.port.value_or("-") + ": " + event.text,
+                                        event.level == "warning" ? Style::warning : Style::bold));
+}
+
+std::string monitor_line(const RequestItem& request)
+{
+    const Lookup& lookup = request.lookup;
+    const std::string result =
+        lookup.path ? path_summary(*lookup.path)
+                    : styled(lookup.outcome, is_failure(request) ? Style::bad : Style::good);
+    std::string how = lookup.cached ? "cached" : duration_text(lookup.elapsed_seconds);
+    if (lookup.stale)
+        how = styled("stale", Style::warning);
+    return with_time(request.time, fmt::format("{} {}: {} ({})", printable(request.from),
+                                               printable(lookup.destination), result, how));
+}
+
+Exit run(const Options& options, const MonitorCommand& command)
+{
+    call(options, command, [&](const ItemOf<MonitorCommand>& item) {
+        const auto* request = std::get_if<RequestItem>(&item.value);
+        if (options.failures && request && !is_failure(*request))
             return;
-        print(options.json ? dump(item) + '\n' : monitor_line(item));
+        if (options.json)
+            print(item.original.text + '\n');
+        else
+            print(std::visit([](const auto& one) { return monitor_line(one); }, item.value));
         flush_output();
     });
     return Exit::success;
 }
 
-Exit metrics(const Options& options)
+Exit run(const Options& options, const MetricsCommand& command)
 {
     std::string page = "# HELP ibresolved_up Whether the daemon answered resolve-cli.\n"
                        "# TYPE ibresolved_up gauge\n";
     try {
-        page += "ibresolved_up 1\n" + text(call(options, "metrics"), "text");
+        page += "ibresolved_up 1\n" + call(options, command).value.text;
     } catch (const Failure&) {
-        // The last figures, left in place, would say that all is well.
+        // If the last figures stayed in the file, they would say that all is well.
         page += "ibresolved_up 0\n";
         if (!options.output.empty())
             replace_file(options.output, page);
@@ -276,37 +209,105 @@ Exit metrics(const Options& options)
     if (!options.output.empty())
         replace_file(options.output, page);
     if (options.json)
-        print_json({{"text", page}});
+        print_json(MetricsResult{page});
     else if (options.output.empty())
         print(page);
     return Exit::success;
 }
 
-Exit log_level(const Options& options)
+Exit run(const Options& options, const FlushCommand& command)
 {
-    const Json result = call(options, "log-level");
+    const auto [result, original] = call(options, command);
     if (options.json)
-        print_json(result);
+        print_json(original);
     else
-        print_line(text(result, "level"));
+        print_line(fmt::format("Flushed {} and {}.", count_text(result.paths, "path"),
+                               count_text(result.addresses, "address", "addresses")));
     return Exit::success;
 }
 
-Exit reload(const Options& options)
+// What `verify --json` prints.
+struct VerifyReport {
+    Inline<json::Text> result;
+    std::vector<json::Text> differences;
+    JSON_FIELDS(result, differences)
+};
+
+void add_row(TextTable& table, const Difference& item)
 {
-    const Json result = call(options, "reload");
-    const bool reloaded = result.at("reloaded") == true;
+    const PathFields& cached = item.cached;
+    table.add({item.port, to_string(cached.dgid), field_text(cached.dlid), to_string(cached.pkey),
+               item.sa ? changes_text(item.fields, field_texts(cached), field_texts(*item.sa))
+                       : "no such path"});
+}
+
+Exit run(const Options& options, const VerifyCommand& command)
+{
+    VerifyReport report;
+    TextTable table("llrll");
+    table.add_heading({"PORT", "DESTINATION", "LID", "P_KEY", "THE SA SAYS"});
+    std::optional<ProgressBar> bar(std::in_place, true);
+    const auto [result, original] = call(options, command, [&](const ItemOf<VerifyCommand>& item) {
+        const auto* unknown = std::get_if<UnknownVerifyItem>(&item.value);
+        if (const auto* progress = std::get_if<ProgressItem>(&item.value))
+            bar->show(progress->done, progress->total);
+        else if (options.json && (!unknown || unknown->cached))
+            report.differences.push_back(item.original);
+        else if (const auto* changed = std::get_if<ChangedItem>(&item.value))
+            add_row(table, *changed);
+        else if (const auto* gone = std::get_if<GoneItem>(&item.value))
+            add_row(table, *gone);
+    });
+    bar.reset();
+
+    const Exit exit = result.same == result.total ? Exit::success : Exit::failure;
     if (options.json) {
-        print_json(result);
+        report.result = {original};
+        print_json(report);
+        return exit;
+    }
+    if (table.size() > 1)
+        print(table.render() + '\n');
+    print_line(fmt::format("{}: {} confirmed, {} repaired, {} dropped.",
+                           count_text(result.total, "path"), result.same, result.changed,
+                           result.gone),
+               exit == Exit::success ? Style::good : Style::warning);
+    for (const auto& [cause, count] : result.unchecked_causes.by_name)
+        print_line(fmt::format("{} could not be checked: {}", count, cause), Style::bad);
+    return exit;
+}
+
+Exit run(const Options& options, const ReloadCommand& command)
+{
+    const auto [result, original] = call(options, command);
+    if (options.json) {
+        print_json(original);
     } else {
-        for (const Json& warning : result.at("warnings"))
-            complain("warning: " + warning.get<std::string>());
-        if (reloaded)
+        for (const std::string& warning : result.warnings)
+            complain("warning: " + warning);
+        if (result.reloaded)
             print_line("Reloaded.");
         else
-            complain("not reloaded, so the old settings stay: " + text(result, "problem"));
+            complain("not reloaded, so the old settings stay: " + result.problem.value_or("-"));
     }
-    return reloaded ? Exit::success : Exit::failure;
+    return result.reloaded ? Exit::success : Exit::failure;
+}
+
+Exit run(const Options& options, const LogLevelCommand& command)
+{
+    const auto [result, original] = call(options, command);
+    if (options.json)
+        print_json(original);
+    else
+        print_line(result.level);
+    return Exit::success;
+}
+
+} // namespace
+
+Exit run_control_command(const Options& options, const control::Command& command)
+{
+    return std::visit([&](const auto& typed) { return run(options, typed); }, command);
 }
 
 } // namespace ibr::cli

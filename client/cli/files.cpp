@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Writes a temporary file, and then gives it its name.
 #include "files.hpp"
 
 #include "commands.hpp"
@@ -28,20 +29,20 @@ bool write_all(int fd, std::string_view text)
     return true;
 }
 
-// The draft's name does not end as the file's does, so a collector of *.prom passes over it.
+// The temporary name ends in six random characters, so a collector of *.prom passes over it.
 void publish(const std::string& path, std::string_view text,
              int (*give_name)(const char*, const char*))
 {
-    std::string draft = path + ".XXXXXX";
-    const int fd = mkstemp(draft.data());
+    std::string temporary = path + ".XXXXXX";
+    const int fd = mkstemp(temporary.data());
     if (fd < 0)
         fail(path, errno);
     int error = fchmod(fd, 0644) == 0 && write_all(fd, text) ? 0 : errno;
     if (close(fd) != 0 && error == 0)
         error = errno;
-    if (error == 0 && give_name(draft.c_str(), path.c_str()) != 0)
+    if (error == 0 && give_name(temporary.c_str(), path.c_str()) != 0)
         error = errno;
-    unlink(draft.c_str());
+    unlink(temporary.c_str());
     if (error != 0)
         fail(path, error);
 }

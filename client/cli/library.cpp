@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Makes the tool's calls to libibresolve, and words their errors.
 #include "library.hpp"
 
 #include <map>
@@ -7,7 +8,8 @@
 namespace ibr::cli {
 namespace {
 
-// Bounds the memory of a long list. A subnet's table is fetched well within one batch.
+// This bounds the memory for a long list. One batch is far more than the daemon needs to see before
+// it sends a bulk query.
 constexpr size_t batch_size = 32'768;
 
 constexpr char timed_out_code[] = "timed_out";
@@ -23,7 +25,7 @@ ibresolve_addr to_addr(const std::string& text)
         addr.type = IBRESOLVE_ADDR_LID;
         addr.u.lid = raw(*lid);
     } else if (end != control::End{}) {
-        // As it was typed: to ibacm, case may matter.
+        // The name goes as it was typed, because case may matter to ibacm.
         ibresolve_parse_addr(&addr, IBRESOLVE_ADDR_NONE, text.c_str());
     }
     return addr;
@@ -76,7 +78,7 @@ std::optional<Problem> problem_of(const ibresolve_request& request, const ibreso
 } // namespace
 
 Library::Library(const Options& options)
-    : place_(options.server.empty() ? options.runtime_dir : options.server),
+    : daemon_name_(options.server.empty() ? options.runtime_dir : options.server),
       source_(to_addr(options.source)),
       has_hint_(!options.pkey.empty() || !options.service_id.empty())
 {
@@ -86,11 +88,12 @@ Library::Library(const Options& options)
             .to_wire();
 
     // The slash tells a folder from a host.
-    const std::string where = options.server.empty() ? place_ + "/" : place_;
+    const std::string where = options.server.empty() ? daemon_name_ + "/" : daemon_name_;
     ibresolve* opened = nullptr;
     const int error = ibresolve_open(&opened, where.c_str());
     if (error == EINVAL)
-        throw Failure(Exit::usage, "usage", place_ + " is not HOST, HOST:PORT or a socket's path");
+        throw Failure(Exit::usage, "usage",
+                      daemon_name_ + " is not HOST, HOST:PORT or a socket's path");
     if (error != 0)
         give_up(error);
     handle_.reset(opened);
@@ -101,7 +104,7 @@ void Library::give_up(int error) const
 {
     throw Failure(
         Exit::unreachable, "unreachable",
-        fmt::format("cannot ask the daemon at {}: {}", place_, ibresolve_strerror(error)));
+        fmt::format("cannot ask the daemon at {}: {}", daemon_name_, ibresolve_strerror(error)));
 }
 
 ibresolve_request Library::request_for(const std::string& destination, uint32_t flags) const
@@ -130,8 +133,8 @@ Answer Library::resolve(const std::string& destination, uint32_t flags)
     return ask(request_for(destination, flags));
 }
 
-// It names no LID that the user did not: one that has changed would give "no path" in place of
-// the new one.
+// The query names a LID only if the user did. If the LID has changed, a query that named it would
+// get "no path" in place of the new one.
 Answer Library::ask_sa(const std::string& destination, const Path& earlier)
 {
     Path ends{.sgid = earlier.sgid,
@@ -210,25 +213,22 @@ std::vector<EndpointInfo> Library::endpoints()
         if (error != 0)
             give_up(error);
         const std::unique_ptr<ibresolve_endpoint, void (*)(void*)> endpoint(found, std::free);
-        list.push_back({index,
-                        Guid{found->device_guid},
-                        found->port,
-                        {found->pkey},
-                        printable(found->provider)});
+        list.push_back({.name = {{index, Guid{found->device_guid}, found->port, {found->pkey}}},
+                        .provider = printable(found->provider)});
         for (const char* address : std::span(found->addresses, found->address_count))
             list.back().addresses.push_back(printable(address));
     }
 }
 
-std::vector<uint64_t> Library::counters(unsigned endpoint)
+Counters Library::counters(unsigned endpoint)
 {
-    std::vector<uint64_t> values(IBRESOLVE_COUNTER_ROUTE_CACHE + 1);
+    std::array<uint64_t, IBRESOLVE_COUNTER_ROUTE_CACHE + 1> values{};
     size_t count = values.size();
     // An endpoint may have gone since it was listed.
     if (const int error = ibresolve_counters(handle(), endpoint, values.data(), &count);
         error != 0 && error != ENOENT)
         give_up(error);
-    return values;
+    return {values[0], values[1], values[2], values[3], values[4], values[5], values[6]};
 }
 
 } // namespace ibr::cli

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
-// libibresolve in C++ terms.
+// Wraps libibresolve in C++ types, for the commands that use only ACM.
 #pragma once
 
 #include "commands.hpp"
-#include "control.hpp"
 
 #include <ibresolve.h>
 
@@ -17,6 +16,7 @@ namespace ibr::cli {
 struct Problem {
     std::string code;
     std::string message;
+    JSON_FIELDS(code, message)
 
     auto operator<=>(const Problem&) const = default;
 };
@@ -30,13 +30,31 @@ struct Answer {
     double seconds = 0;
 };
 
-struct EndpointInfo {
+struct EndpointName {
     unsigned index = 0;
-    Guid device{};
-    unsigned port = 0;
+    Guid device_guid{};
+    unsigned port_number = 0;
     Pkey pkey;
+    JSON_FIELDS(index, device_guid, port_number, pkey)
+};
+
+struct EndpointInfo {
+    json::Inline<EndpointName> name;
     std::string provider;
     std::vector<std::string> addresses;
+    JSON_FIELDS(name, provider, addresses)
+};
+
+// ibacm's seven counters.
+struct Counters {
+    uint64_t error = 0;
+    uint64_t resolve = 0;
+    uint64_t no_data = 0;
+    uint64_t address_query = 0;
+    uint64_t address_cache = 0;
+    uint64_t route_query = 0;
+    uint64_t route_cache = 0;
+    JSON_FIELDS(error, resolve, no_data, address_query, address_cache, route_query, route_cache)
 };
 
 // Asks with the source and constraints of the command line. Throws Failure if the daemon does not
@@ -47,7 +65,8 @@ public:
 
     Answer resolve(const std::string& destination, uint32_t flags);
     std::vector<EndpointInfo> endpoints();
-    std::vector<uint64_t> counters(unsigned endpoint);
+    // Endpoint 0 stands for the total.
+    Counters counters(unsigned endpoint);
 
     // What the SA says now about the ends of an earlier answer.
     Answer ask_sa(const std::string& destination, const Path& earlier);
@@ -69,7 +88,7 @@ private:
     [[noreturn]] void give_up(int error) const;
 
     std::unique_ptr<ibresolve, void (*)(ibresolve*)> handle_{nullptr, ibresolve_close};
-    std::string place_;
+    std::string daemon_name_; // its folder, socket or host
     ibresolve_addr source_{};
     ibv_path_record hint_{};
     bool has_hint_ = false;

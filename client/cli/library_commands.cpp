@@ -1,38 +1,65 @@
 // SPDX-License-Identifier: MIT
-// endpoints, stats, warm and migrate.
+// The commands `endpoints`, `stats`, `warm` and `migrate`.
 #include "config.hpp"
 #include "files.hpp"
+#include "formatting.hpp"
 #include "hostlist.hpp"
 #include "input_file.hpp"
-#include "json.hpp"
 #include "library.hpp"
 
 #include <unistd.h>
 
 #include <fstream>
 #include <iostream>
+#include <map>
 
 namespace ibr::cli {
 namespace {
 
-constexpr std::array counter_names = {"error",         "resolve",     "no_data",    "address_query",
-                                      "address_cache", "route_query", "route_cache"};
+// What these commands print with --json.
 
-Json endpoint_json(const EndpointInfo& endpoint)
-{
-    return {{"index", endpoint.index},
-            {"device_guid", to_string(endpoint.device)},
-            {"port_number", endpoint.port},
-            {"pkey", to_string(endpoint.pkey)}};
-}
+struct EndpointsReport {
+    std::vector<EndpointInfo> endpoints;
+    JSON_FIELDS(endpoints)
+};
 
-Json counters_json(const std::vector<uint64_t>& values)
-{
-    Json json;
-    for (size_t i = 0; i < counter_names.size(); ++i)
-        json[counter_names.at(i)] = values.at(i);
-    return json;
-}
+struct EndpointCounters {
+    json::Inline<EndpointName> name;
+    Counters counters;
+    JSON_FIELDS(name, counters)
+};
+
+struct StatsReport {
+    Counters counters;
+    std::vector<EndpointCounters> endpoints;
+    JSON_FIELDS(counters, endpoints)
+};
+
+struct FailedHosts {
+    json::Inline<Problem> problem;
+    std::vector<std::string> hosts;
+    JSON_FIELDS(problem, hosts)
+};
+
+struct WarmReport {
+    size_t total = 0;
+    size_t resolved = 0;
+    size_t failed = 0;
+    double elapsed_seconds = 0;
+    std::vector<FailedHosts> failures;
+    JSON_FIELDS(total, resolved, failed, elapsed_seconds, failures)
+};
+
+struct HostsReport {
+    std::vector<std::string> hosts;
+    JSON_FIELDS(hosts)
+};
+
+struct MigrateReport {
+    std::string yaml;
+    std::vector<std::string> warnings;
+    JSON_FIELDS(yaml, warnings)
+};
 
 void read_hosts(HostList& list, const std::string& file)
 {
@@ -69,50 +96,46 @@ void gather_hosts(HostList& list, const Options& options)
 
 Exit endpoints(const Options& options)
 {
-    Json list = Json::array();
+    const EndpointsReport report{Library(options).endpoints()};
     TextTable table("rlrlll");
     table.add_heading({"#", "DEVICE", "PORT", "P_KEY", "PROVIDER", "ADDRESSES"});
-    for (const EndpointInfo& endpoint : Library(options).endpoints()) {
-        Json json = endpoint_json(endpoint);
-        json["provider"] = endpoint.provider;
-        json["addresses"] = endpoint.addresses;
-        table.add({text(json, "index"), text(json, "device_guid"), text(json, "port_number"),
-                   text(json, "pkey"), endpoint.provider, join(endpoint.addresses, " ")});
-        list.push_back(std::move(json));
-    }
+    for (const auto& [name, provider, addresses] : report.endpoints)
+        table.add({field_text(name.index), to_string(name.device_guid),
+                   field_text(name.port_number), to_string(name.pkey), provider,
+                   join(addresses, " ")});
     if (options.json)
-        print_json({{"endpoints", list}});
+        print_json(report);
     else
-        print(list.empty() ? "No port is active.\n" : table.render());
+        print(report.endpoints.empty() ? "No port is active.\n" : table.render());
     return Exit::success;
 }
 
 Exit stats(const Options& options)
 {
     Library library(options);
-    const Json total = counters_json(library.counters(0));
-    Json list = Json::array();
-    for (const EndpointInfo& endpoint : library.endpoints()) {
-        list.push_back(endpoint_json(endpoint));
-        list.back()["counters"] = counters_json(library.counters(endpoint.index));
-    }
+    StatsReport report{.counters = library.counters(0)};
+    for (const EndpointInfo& endpoint : library.endpoints())
+        report.endpoints.push_back({endpoint.name, library.counters(endpoint.name.index)});
     if (options.json) {
-        print_json({{"counters", total}, {"endpoints", list}});
+        print_json(report);
         return Exit::success;
     }
 
-    TextTable table("l" + std::string(list.size() + 1, 'r'));
+    // Each counter has a row, and each endpoint a column.
     std::vector<Cell> heading{{"COUNTER", Style::bold}, {"TOTAL", Style::bold}};
-    for (const Json& endpoint : list)
-        heading.emplace_back(fmt::format("#{} {}", text(endpoint, "index"), text(endpoint, "pkey")),
-                             Style::bold);
-    table.add(heading);
-    for (const char* name : counter_names) {
-        std::vector<Cell> row{name, text(total, name)};
-        for (const Json& endpoint : list)
-            row.emplace_back(text(endpoint.at("counters"), name));
-        table.add(row);
+    std::vector<std::vector<Cell>> rows;
+    for (const auto& [name, total] : field_texts(report.counters))
+        rows.push_back({name, total});
+    for (const auto& [name, counters] : report.endpoints) {
+        heading.emplace_back(fmt::format("#{} {}", name.index, to_string(name.pkey)), Style::bold);
+        const FieldTexts column = field_texts(counters);
+        for (size_t i = 0; i < rows.size(); ++i)
+            rows[i].emplace_back(column[i].second);
     }
+    TextTable table("l" + std::string(report.endpoints.size() + 1, 'r'));
+    table.add(heading);
+    for (const std::vector<Cell>& row : rows)
+        table.add(row);
     print(table.render());
     return Exit::success;
 }
@@ -124,7 +147,7 @@ Exit warm(const Options& options)
     const auto& hosts = list.hosts();
     if (options.dry_run) {
         if (options.json)
-            print_json({{"hosts", hosts}});
+            print_json(HostsReport{{hosts.begin(), hosts.end()}});
         else
             for (const std::string& host : hosts)
                 print_line(host);
@@ -151,32 +174,31 @@ Exit warm(const Options& options)
     if (!options.json && (!options.quiet || !failed.empty()))
         print_line(fmt::format("Resolved {} of {} in {}.", resolved,
                                count_text(hosts.size(), "host"), duration_text(elapsed.count())));
-    Json failures = Json::array();
+    WarmReport report{.total = hosts.size(),
+                      .resolved = resolved,
+                      .failed = hosts.size() - resolved,
+                      .elapsed_seconds = elapsed.count()};
     for (auto& [problem, indexes] : failed) {
         std::sort(indexes.begin(), indexes.end());
         std::vector<std::string> names;
         for (const size_t i : indexes)
             names.push_back(hosts[i]);
         if (options.json)
-            failures.push_back(
-                {{"code", problem.code}, {"message", problem.message}, {"hosts", names}});
+            report.failures.push_back({{problem}, names});
         else
             print(fmt::format("{} {} ({})\n",
                               styled(fmt::format("{} failed:", names.size()), Style::bad),
                               printable(fold(names)), problem.message));
     }
     if (options.json)
-        print_json({{"total", hosts.size()},
-                    {"resolved", resolved},
-                    {"failed", hosts.size() - resolved},
-                    {"elapsed_seconds", elapsed.count()},
-                    {"failures", failures}});
+        print_json(report);
     return failed.empty() ? Exit::success : Exit::failure;
 }
 
 Exit migrate(const Options& options)
 {
-    // The daemon carries on without such a file, as ibacm does; here that would lose its settings.
+    // The daemon carries on if such a file is missing, as ibacm does. Here that would silently lose
+    // the file's settings.
     for (const std::string& file : {options.ibacm_options, options.ibacm_addresses})
         if (!file.empty() && !config::file_exists(file))
             throw Failure(Exit::usage, "bad_file", file + ": no such file");
@@ -192,7 +214,7 @@ Exit migrate(const Options& options)
     if (!options.output.empty())
         create_file(options.output, yaml);
     if (options.json) {
-        print_json({{"yaml", yaml}, {"warnings", warnings}});
+        print_json(MigrateReport{yaml, warnings});
         return Exit::success;
     }
     for (const std::string& warning : warnings)
@@ -200,15 +222,6 @@ Exit migrate(const Options& options)
     if (options.output.empty())
         print(yaml);
     return Exit::success;
-}
-
-void report(const Failure& failure, bool json)
-{
-    complain(failure.what());
-    // On one line, since it may end the stream of `monitor`.
-    const Json error{{"code", failure.code()}, {"message", printable(failure.what())}};
-    if (json)
-        print(dump({{"error", error}}) + '\n');
 }
 
 } // namespace ibr::cli

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-// The command line. CLI11 is slow to compile, so no other file includes it.
+// Parses the command line and runs its command.
+// CLI11 is slow to compile, so no other file includes it.
 #include "commands.hpp"
-#include "control.hpp"
 #include "terminal.hpp"
 
 #include <CLI/CLI.hpp>
@@ -10,10 +10,13 @@ namespace {
 
 using namespace ibr;
 using namespace ibr::cli;
-using Command = Exit (*)(const Options&);
+using Action = std::function<Exit(const Options&)>;
 
 constexpr double default_timeout = 10;
 constexpr double default_wait = 60;
+
+constexpr char diagnosis_group[] = "Diagnosis";
+constexpr char changes_group[] = "Changes (for root or the daemon's user)";
 
 constexpr char footer[] =
     "A destination or source is a name, an IP address, gid:GID or lid:LID.\n"
@@ -35,11 +38,10 @@ const CLI::Validator an_end = expect(control::end_syntax, [](const std::string& 
 const CLI::Validator a_name =
     expect("a name", [](const std::string& text) { return !text.empty(); });
 const CLI::Validator a_pkey = expect("a P_Key such as 0xffff", [](const std::string& text) {
-    return static_cast<bool>(
-        Pkey{static_cast<uint16_t>(parse_number(text, UINT16_MAX).value_or(0))});
+    return control::parse_partition(text).has_value();
 });
 const CLI::Validator a_service_id = expect("a 64-bit number", [](const std::string& text) {
-    return parse_number(text, UINT64_MAX).has_value();
+    return control::parse_service_id(text).has_value();
 });
 const CLI::Validator a_level = expect("error, warning, info or debug", [](const std::string& text) {
     return text == "error" || text == "warning" || text == "info" || text == "debug";
@@ -50,6 +52,75 @@ const CLI::Validator a_timeout =
         const double seconds = std::strtod(text.c_str(), &end);
         return *end == '\0' && seconds >= 0.001 && seconds <= 86'400;
     });
+
+template <typename Field, typename Parse>
+CLI::Option* add_parsed(CLI::App& app, const control::Option& option, Field& field, Parse parse,
+                        const CLI::Validator& valid)
+{
+    const auto store = [&field, parse](const std::string& text) { field = parse(text).value(); };
+    return app.add_option_function<std::string>(option.name, store, option.help)
+        ->type_name(option.value_name)
+        ->check(valid);
+}
+
+// Each of these adds the argument that sets one type of field in a control command.
+
+void add_field(CLI::App& app, const control::Option& option, control::End& end)
+{
+    add_parsed(app, option, end, control::parse_end, an_end)->required();
+}
+
+void add_field(CLI::App& app, const control::Option& option, json::Omittable<control::End>& end)
+{
+    add_parsed(app, option, end, control::parse_end, an_end);
+}
+
+void add_field(CLI::App& app, const control::Option& option,
+               json::Omittable<control::Partition>& partition)
+{
+    add_parsed(app, option, partition, control::parse_partition, a_pkey);
+}
+
+void add_field(CLI::App& app, const control::Option& option,
+               json::Omittable<control::ServiceId>& id)
+{
+    add_parsed(app, option, id, control::parse_service_id, a_service_id);
+}
+
+void add_field(CLI::App& app, const control::Option& option, json::Omittable<LogLevel>& level)
+{
+    add_parsed(app, option, level, parse_log_level, a_level);
+}
+
+void add_field(CLI::App& app, const control::Option& option, json::Omittable<bool>& flag)
+{
+    app.add_flag_callback(
+        option.name, [&flag] { flag = true; }, option.help);
+}
+
+void add_field(CLI::App& app, const control::Option& option,
+               json::Omittable<control::PortNames>& ports)
+{
+    using Names = std::vector<std::string>;
+    const auto store = [&ports](const Names& names) { ports = control::PortNames{names}; };
+    app.add_option_function<Names>(option.name, store, option.help)
+        ->type_name(option.value_name)
+        ->allow_extra_args(false)
+        ->check(a_name);
+}
+
+template <typename Typed>
+void add_fields([[maybe_unused]] CLI::App& app, [[maybe_unused]] Typed& command)
+{
+    if constexpr (!std::is_empty_v<Typed>) {
+        static_assert(Typed::options.size() == std::tuple_size_v<decltype(command.field_values())>,
+                      "a command needs one option for each field");
+        size_t i = 0;
+        json::for_each_field(command, [&](std::string_view, auto& field) {
+            add_field(app, Typed::options.at(i++), field);
+        });
+    }
+}
 
 class CommandLine {
 public:
@@ -65,12 +136,13 @@ public:
         add_text(app_, "--runtime-dir", options_.runtime_dir, "DIR",
                  "The daemon's folder (default: $IBRESOLVE_RUNTIME_DIR or /run)");
         add_lookups();
-        add_reports();
-        add_changes();
+        add_doctor();
+        add_control_commands();
+        add_migrate();
     }
 
     // Returns null if it has printed help or the version.
-    Command parse(int argc, char** argv)
+    Action parse(int argc, char** argv)
     {
         try {
             app_.parse(argc, argv);
@@ -83,8 +155,6 @@ public:
         if (app_.get_subcommands().empty())
             throw Failure(Exit::usage, "usage", "no command; try 'resolve-cli status', or --help");
 
-        if (!destination_.empty())
-            options_.destinations.push_back(destination_);
         if (timeout_ == 0)
             timeout_ = options_.wait ? default_wait : default_timeout;
         options_.timeout =
@@ -92,16 +162,16 @@ public:
         if (const char* folder = secure_getenv("IBRESOLVE_RUNTIME_DIR");
             options_.runtime_dir.empty())
             options_.runtime_dir = folder && *folder != '\0' ? folder : acm::default_runtime_dir;
-        return commands_.at(app_.get_subcommands().front());
+        return actions_.at(app_.get_subcommands().front());
     }
 
     [[nodiscard]] const Options& options() const { return options_; }
 
 private:
-    CLI::App& add(const char* group, const char* name, Command command, const char* help)
+    CLI::App& add(const char* group, std::string_view name, Action action, std::string_view help)
     {
-        CLI::App* app = app_.add_subcommand(name, help)->group(group);
-        commands_[app] = command;
+        CLI::App* app = app_.add_subcommand(std::string(name), std::string(help))->group(group);
+        actions_[app] = std::move(action);
         return *app;
     }
 
@@ -114,18 +184,13 @@ private:
 
     void add_constraints(CLI::App& app)
     {
-        add_text(app, "-s,--source", options_.source, "SOURCE", "Where the path starts", an_end);
-        add_text(app, "-k,--pkey", options_.pkey, "P_KEY", "The partition, such as 0x8001", a_pkey);
-        add_text(app, "--service-id", options_.service_id, "ID",
-                 "The service ID, which QoS policies can match", a_service_id);
-    }
-
-    void add_ports(CLI::App& app)
-    {
-        app.add_option("-p,--port", options_.ports, "Only this port, such as mlx5_0:1; repeatable")
-            ->type_name("PORT")
-            ->allow_extra_args(false)
-            ->check(a_name);
+        const auto add_one = [&](const control::Option& option, std::string& value,
+                                 const CLI::Validator& valid) {
+            add_text(app, option.name, value, option.value_name, option.help, valid);
+        };
+        add_one(control::source_option, options_.source, an_end);
+        add_one(control::pkey_option, options_.pkey, a_pkey);
+        add_one(control::service_id_option, options_.service_id, a_service_id);
     }
 
     void add_server(CLI::App& app)
@@ -170,48 +235,40 @@ private:
         add_server(add(group, "stats", stats, "Show ibacm's seven counters"));
     }
 
-    void add_reports()
+    void add_doctor()
     {
-        const char* group = "Diagnosis";
-        CLI::App& status = add(group, "status", cli::status, "Check the ports and their SA");
-        add_ports(status);
-        status.add_flag("-w,--wait", options_.wait, "Wait for health, for --timeout or else 60 s");
-        status.add_flag("-q,--quiet", options_.quiet, "Print only the problems");
-
-        add(group, "doctor", doctor, "Check this node, and say what to do about each finding")
+        add(diagnosis_group, "doctor", doctor,
+            "Check this node, and say what to do about each finding")
             .add_option("PEER", options_.destinations, "Also compare the path to it with the SA's")
             ->type_name("")
             ->check(an_end);
-
-        CLI::App& explain = add(group, "explain", cli::explain, "Show each step of a lookup");
-        add_text(explain, "DEST", destination_, "", "What to resolve", an_end)->required();
-        add_constraints(explain);
-        explain.add_flag("--no-cache", options_.no_cache, "Ask the SA even if the path is cached");
-
-        CLI::App& cache = add(group, "cache", cli::cache, "List what is cached");
-        add_text(cache, "DEST", destination_, "", "Only this destination", an_end);
-        add_ports(cache);
-        add_text(cache, "-k,--pkey", options_.pkey, "P_KEY", "Only this partition", a_pkey);
-        cache.add_flag("--paths", options_.paths, "Only paths");
-        cache.add_flag("--addresses", options_.addresses, "Only learned addresses");
-
-        add(group, "monitor", monitor, "Follow requests and fabric events")
-            .add_flag("--failures", options_.failures, "Leave out requests that succeed");
-        add_text(add(group, "metrics", metrics, "Print metrics for Prometheus"), "-o,--output",
-                 options_.output, "FILE", "Replace this file, atomically");
     }
 
-    void add_changes()
+    void add_control_commands()
     {
-        const char* group = "Changes (for root or the daemon's user)";
-        CLI::App& flush = add(group, "flush", cli::flush, "Drop all that is cached, or a part");
-        add_text(flush, "DEST", destination_, "", "Only this destination", an_end);
-        add_ports(flush);
-        add_ports(add(group, "verify", verify, "Check the cache against the SA, and repair it"));
-        add(group, "reload", reload, "Read the settings and data files again");
-        add_text(add(group, "log-level", log_level, "Show or set the log level"), "LEVEL",
-                 options_.level, "", "error, warning, info or debug", a_level);
+        for (control::Command& command : control_commands_) {
+            const control::CommandInfo& info = info_of(command);
+            const auto action = [&command](const Options& options) {
+                return run_control_command(options, command);
+            };
+            CLI::App& app =
+                add(info.access == control::Access::anyone ? diagnosis_group : changes_group,
+                    info.name, action, info.help);
+            std::visit([&](auto& typed) { add_fields(app, typed); }, command);
+        }
 
+        // These options change only what the tool does, so the schema does not have them.
+        CLI::App& status = *app_.get_subcommand("status");
+        status.add_flag("-w,--wait", options_.wait, "Wait for health, for --timeout or else 60 s");
+        status.add_flag("-q,--quiet", options_.quiet, "Print only the problems");
+        app_.get_subcommand("monitor")->add_flag("--failures", options_.failures,
+                                                 "Leave out requests that succeed");
+        add_text(*app_.get_subcommand("metrics"), "-o,--output", options_.output, "FILE",
+                 "Replace this file, atomically");
+    }
+
+    void add_migrate()
+    {
         CLI::App& migrate = add("Set-up", "migrate", cli::migrate, "Print ibacm's files as YAML");
         add_text(migrate, "-O,--options-file", options_.ibacm_options, "FILE",
                  "In place of /etc/rdma/ibacm_opts.cfg");
@@ -222,18 +279,18 @@ private:
     }
 
     CLI::App app_{"Query and control ibresolved, the InfiniBand path resolver.", "resolve-cli"};
-    std::map<const CLI::App*, Command> commands_;
+    std::map<const CLI::App*, Action> actions_;
+    std::vector<control::Command> control_commands_ = control::all_commands();
     Options options_;
-    std::string destination_;
     double timeout_ = 0;
 };
 
-Exit run(int argc, char** argv)
+Exit run_command_line(int argc, char** argv)
 {
     CommandLine line;
     try {
-        const Command command = line.parse(argc, argv);
-        return command ? command(line.options()) : Exit::success;
+        const Action action = line.parse(argc, argv);
+        return action ? action(line.options()) : Exit::success;
     } catch (const Failure& failure) {
         // After a bad argument the flag has not been stored.
         const auto is_json = [](std::string_view word) { return word == "--json" || word == "-j"; };
@@ -246,7 +303,7 @@ Exit run(int argc, char** argv)
 
 int main(int argc, char** argv)
 try {
-    const Exit exit = run(argc, argv);
+    const Exit exit = run_command_line(argc, argv);
     flush_output();
     return static_cast<int>(exit);
 } catch (const std::exception& error) {

@@ -19,11 +19,12 @@ resolve_cli = executable(
   'doctor/path_checks.cpp',
   'doctor/sa_probe.cpp',
   'files.cpp',
+  'formatting.cpp',
   'library.cpp',
   'library_commands.cpp',
   'main.cpp',
   'query.cpp',
   'status.cpp',
-  dependencies: [cli_text, cli11, dl, ibresolve, json, node, rdmacm],
+  dependencies: [cli_text, cli11, control_protocol, dl, ibresolve, node, rdmacm],
   install: true,
 )

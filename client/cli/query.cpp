@@ -1,93 +1,84 @@
 // SPDX-License-Identifier: MIT
+// The `query` command: it resolves destinations through the client library, and shows their paths.
 #include "addrinfo.hpp"
-#include "json.hpp"
+#include "formatting.hpp"
 
 namespace ibr::cli {
 namespace {
 
-using control::path_json;
+using control::path_fields;
+using control::PathFields;
 
-Json problem_json(const std::optional<Problem>& problem)
-{
-    return problem ? Json{{"code", problem->code}, {"message", problem->message}} : Json();
-}
+struct Timing {
+    bool cached = false;
+    std::optional<double> socket_seconds;
+    std::optional<double> table_seconds;
+    JSON_FIELDS(cached, socket_seconds, table_seconds)
+};
 
-Json address_json(const std::optional<AddrInfoEntry::SocketAddress>& address)
-{
-    if (!address)
-        return {};
-    Json json{{"address", address->address}, {"port", address->port}};
-    if (address->pkey) {
-        json["pkey"] = to_string(*address->pkey);
-        json["service_id"] = fmt::format("{:#018x}", address->service_id);
-    }
-    return json;
-}
+struct Verification {
+    bool matches = false;
+    std::optional<Problem> error;
+    std::vector<std::string> fields; // those that differ
+    std::optional<PathFields> sa;
+    double elapsed_seconds = 0;
+    JSON_FIELDS(matches, error, fields, sa, elapsed_seconds)
+};
 
-Json entry_json(const AddrInfoEntry& entry)
-{
-    Json connect;
-    if (const auto& header = entry.connect)
-        connect = {{"version", header->version},
-                   {"ip_version", header->ip_version},
-                   {"port", header->port},
-                   {"source", header->source},
-                   {"destination", header->destination},
-                   {"bytes", entry.connect_bytes}};
-    return {{"family", entry.family},
-            {"source", address_json(entry.source)},
-            {"destination", address_json(entry.destination)},
-            {"route", entry.route ? path_json<Json>(*entry.route) : Json()},
-            {"connect", connect}};
-}
+struct QueryResult {
+    std::string destination;
+    std::optional<Problem> error;
+    std::optional<std::string> source;
+    std::optional<PathFields> path;
+    std::optional<std::string> record;
+    bool from_table = false;
+    double elapsed_seconds = 0;
+    json::Omittable<Timing> timing;
+    json::Omittable<AddrInfo> addrinfo;
+    json::Omittable<Verification> verify;
+    JSON_FIELDS(destination, error, source, path, record, from_table, elapsed_seconds, timing,
+                addrinfo, verify)
+};
 
-Json addrinfo_json(const Library& library, const Options& options, const std::string& host)
-{
-    const auto result = get_addrinfo(library, options, host);
-    Json json{{"error", nullptr}, {"entries", Json::array()}};
-    if (const auto* problem = std::get_if<Problem>(&result))
-        json["error"] = problem_json(*problem);
-    else
-        for (const AddrInfoEntry& entry : std::get<0>(result))
-            json["entries"].push_back(entry_json(entry));
-    return json;
-}
+struct QueryReport {
+    std::vector<QueryResult> results;
+    JSON_FIELDS(results)
+};
 
-Json verify_json(Library& library, const std::string& destination, const Path& path)
+Verification verify_with_sa(Library& library, const std::string& destination, const Path& path)
 {
     const Answer sa = library.ask_sa(destination, path);
-    std::vector<std::string> fields;
-    if (!sa.problem)
-        fields = control::differences(path, sa.path);
+    if (sa.problem)
+        return {.error = sa.problem, .elapsed_seconds = sa.seconds};
+    std::vector<std::string> fields = control::differences(path, sa.path);
     // The record for an address of our own is made from the port, with no lifetime, as in ibacm.
     if (path.dgid == path.sgid && path.lifetime == 0)
         std::erase(fields, "packet_lifetime");
-    return {{"matches", !sa.problem && fields.empty()},
-            {"error", problem_json(sa.problem)},
-            {"fields", fields},
-            {"sa", sa.problem ? Json() : path_json<Json>(sa.path)},
-            {"elapsed_seconds", sa.seconds}};
+    return {.matches = fields.empty(),
+            .fields = fields,
+            .sa = path_fields(sa.path),
+            .elapsed_seconds = sa.seconds};
 }
 
-// The median of a few, since the first of them warms the processor's caches.
-Json time_again(Library& library, const std::string& destination, bool from_table)
+// Returns the median of nine lookups, because the first only warms the processor's caches.
+std::optional<double> time_again(Library& library, const std::string& destination, bool from_table)
 {
     std::array<double, 9> times{};
     for (double& time : times) {
         const Answer answer = library.resolve(destination, from_table ? 0 : IBRESOLVE_NO_TABLE);
         if (answer.problem || answer.from_table != from_table)
-            return {};
+            return std::nullopt;
         time = answer.seconds;
     }
     std::sort(times.begin(), times.end());
     return times[times.size() / 2];
 }
 
-Json look_up(Library& library, const Options& options, const std::string& destination)
+QueryResult look_up(Library& library, const Options& options, const std::string& destination)
 {
     uint32_t flags = options.no_table || options.timing ? IBRESOLVE_NO_TABLE : 0;
     flags |= options.nodelay ? IBRESOLVE_NODELAY : 0;
-    // An ACM reply does not say whether it was cached, but NODELAY succeeds only if so.
+    // An ACM reply does not say whether it was cached, but NODELAY succeeds only if it was.
     Answer answer = library.resolve(destination, flags | (options.timing ? IBRESOLVE_NODELAY : 0));
     const bool was_cached = !answer.problem;
     if (options.timing && !was_cached) {
@@ -97,113 +88,127 @@ Json look_up(Library& library, const Options& options, const std::string& destin
     }
 
     const bool found = !answer.problem;
-    const std::string& source = answer.source.empty() ? options.source : answer.source;
-    Json json{{"destination", printable(destination)},
-              {"error", problem_json(answer.problem)},
-              {"source", source.empty() ? Json() : Json(printable(source))},
-              {"path", found ? path_json<Json>(answer.path) : Json()},
-              {"record", found ? Json(hex(&answer.record, sizeof(answer.record))) : Json()},
-              {"from_table", answer.from_table},
-              {"elapsed_seconds", answer.seconds}};
+    QueryResult result{.destination = printable(destination),
+                       .error = answer.problem,
+                       .from_table = answer.from_table,
+                       .elapsed_seconds = answer.seconds};
+    if (const auto& source = answer.source.empty() ? options.source : answer.source;
+        !source.empty())
+        result.source = printable(source);
+    if (found) {
+        result.path = path_fields(answer.path);
+        result.record = hex(&answer.record, sizeof(answer.record));
+    }
     if (found && options.timing)
-        json["timing"] = {{"cached", was_cached},
-                          {"socket_seconds", time_again(library, destination, false)},
-                          {"table_seconds", time_again(library, destination, true)}};
+        result.timing = Timing{.cached = was_cached,
+                               .socket_seconds = time_again(library, destination, false),
+                               .table_seconds = time_again(library, destination, true)};
     if (options.addrinfo)
-        json["addrinfo"] = addrinfo_json(library, options, destination);
+        result.addrinfo = get_addrinfo(library, options, destination);
     if (found && options.verify)
-        json["verify"] = verify_json(library, destination, answer.path);
-    return json;
+        result.verify = verify_with_sa(library, destination, answer.path);
+    return result;
 }
 
-std::string time_text(const Json& result)
+std::string time_text(const QueryResult& result)
 {
-    const std::string first = duration(result, "elapsed_seconds");
-    if (!result.contains("timing"))
-        return first + (result.at("from_table") == true ? ", from the shared table" : "");
-    const Json& timing = result.at("timing");
-    std::string line = first + (timing.at("cached") == true ? " (already cached)" : " cold");
-    if (!timing.at("socket_seconds").is_null())
-        line += fmt::format(", then {} cached", duration(timing, "socket_seconds"));
-    if (!timing.at("table_seconds").is_null())
-        line += fmt::format(", {} from the shared table", duration(timing, "table_seconds"));
+    const std::string first = duration_text(result.elapsed_seconds);
+    if (!result.timing)
+        return first + (result.from_table ? ", from the shared table" : "");
+    const Timing& timing = *result.timing;
+    std::string line = first + (timing.cached ? " (already cached)" : " cold");
+    if (timing.socket_seconds)
+        line += fmt::format(", then {} cached", duration_text(*timing.socket_seconds));
+    if (timing.table_seconds)
+        line += fmt::format(", {} from the shared table", duration_text(*timing.table_seconds));
     return line;
 }
 
-void add_path(TextTable& table, const Json& result)
+// Lists the fields that are rarely set, if any is.
+std::string unusual_fields_text(const PathFields& path)
 {
-    const Json& path = result.at("path");
-    const auto end = [&](const char* gid, const char* lid) {
-        return fmt::format("GID {}, LID {}", text(path, gid), text(path, lid));
+    const PathFields unusual{.service_id = path.service_id,
+                             .qos_class = path.qos_class,
+                             .traffic_class = path.traffic_class,
+                             .flow_label = path.flow_label,
+                             .hop_limit = path.hop_limit,
+                             .reversible = path.reversible};
+    const FieldTexts usual = field_texts(PathFields{.reversible = true});
+    std::vector<std::string> words;
+    for (const auto& field : field_texts(unusual))
+        if (std::ranges::count(usual, field) == 0)
+            words.push_back(field.first + ' ' + field.second);
+    return join(words);
+}
+
+Cell verdict(const Verification& verify, const PathFields& path)
+{
+    if (verify.matches)
+        return {"the SA agrees (" + duration_text(verify.elapsed_seconds) + ")", Style::good};
+    if (verify.sa)
+        return {"the SA differs: " +
+                    changes_text(verify.fields, field_texts(path), field_texts(*verify.sa)),
+                Style::bad};
+    return {"not confirmed by the SA: " + verify.error.value_or(Problem{}).message, Style::bad};
+}
+
+void add_path(TextTable& table, const QueryResult& result, const PathFields& path)
+{
+    const auto end = [](const Gid& gid, Lid lid) {
+        return fmt::format("GID {}, LID {}", to_string(gid), raw(lid));
     };
-    const std::string source = result.at("source").is_null() ? "" : text(result, "source");
-    table.add({"from", end("sgid", "slid") + (source.empty() ? "" : " (" + source + ")")});
-    table.add({"to", end("dgid", "dlid")});
-    table.add({"path", fmt::format("P_Key {}, SL {}, MTU {}, {} Gb/s, packet lifetime {}",
-                                   text(path, "pkey"), text(path, "sl"), text(path, "mtu_bytes"),
-                                   text(path, "rate_gbps"), text(path, "packet_lifetime"))});
-    static const Json usual = path_json<Json>({.reversible = true});
-    std::vector<std::string> unusual;
-    for (const char* field :
-         {"service_id", "qos_class", "traffic_class", "flow_label", "hop_limit", "reversible"})
-        if (path.at(field) != usual.at(field))
-            unusual.push_back(fmt::format("{} {}", field, text(path, field)));
-    if (!unusual.empty())
-        table.add({"", join(unusual)});
+    table.add(
+        {"from", end(path.sgid, path.slid) + (result.source ? " (" + *result.source + ")" : "")});
+    table.add({"to", end(path.dgid, path.dlid)});
+    table.add({"path", fmt::format("P_Key {}, SL {}, MTU {}, {:g} Gb/s, packet lifetime {}",
+                                   to_string(path.pkey), path.sl, path.mtu_bytes, path.rate_gbps,
+                                   path.packet_lifetime)});
+    if (const std::string unusual = unusual_fields_text(path); !unusual.empty())
+        table.add({"", unusual});
     table.add({"time", time_text(result)});
+    if (result.verify)
+        table.add({"verify", verdict(*result.verify, path)});
 }
 
-Cell verdict(const Json& result)
+void add_entry(TextTable& table, const AddrInfoEntry& entry)
 {
-    const Json& verify = result.at("verify");
-    if (verify.at("matches") == true)
-        return {"the SA agrees (" + duration(verify, "elapsed_seconds") + ")", Style::good};
-    if (!verify.at("error").is_null())
-        return {"not confirmed by the SA: " + text(verify.at("error"), "message"), Style::bad};
-    return {"the SA differs: " +
-                changes_text(verify.at("fields"), result.at("path"), verify.at("sa")),
-            Style::bad};
+    const auto address = [](const std::optional<SocketAddress>& end) {
+        return end ? end->address : "-";
+    };
+    const auto& destination = entry.destination;
+    std::string line = fmt::format("{} -> {}", address(entry.source), address(destination));
+    if (destination && destination->pkey)
+        line += fmt::format(", P_Key {}, service ID {}", field_text(destination->pkey),
+                            field_text(destination->service_id));
+    else if (destination)
+        line += fmt::format(", port {}", destination->port);
+    table.add({{entry.family, Style::bold}, line});
+    table.add(
+        {"  route", entry.route ? Cell(path_summary(*entry.route)) : Cell("none", Style::warning)});
+    if (const auto& header = entry.connect)
+        table.add(
+            {"  connect", fmt::format("{} bytes: version {}, IPv{}, {} -> {}",
+                                      header->bytes.size() / 2, header->version, header->ip_version,
+                                      header->source, header->destination)});
 }
 
-void add_entry(TextTable& table, const Json& entry)
+void show(const QueryResult& result)
 {
-    const auto address = [](const Json& end) { return end.is_null() ? "-" : text(end, "address"); };
-    const Json& destination = entry.at("destination");
-    std::string line = fmt::format("{} -> {}", address(entry.at("source")), address(destination));
-    if (destination.contains("pkey"))
-        line += fmt::format(", P_Key {}, service ID {}", text(destination, "pkey"),
-                            text(destination, "service_id"));
-    else if (!destination.is_null())
-        line += ", port " + text(destination, "port");
-    table.add({{text(entry, "family"), Style::bold}, line});
-    table.add({"  route", entry.at("route").is_null() ? Cell("none", Style::warning)
-                                                      : Cell(path_summary(entry.at("route")))});
-    if (const Json& header = entry.at("connect"); !header.is_null())
-        table.add({"  connect", fmt::format("{} bytes: version {}, IPv{}, {} -> {}",
-                                            text(header, "bytes").size() / 2,
-                                            text(header, "version"), text(header, "ip_version"),
-                                            text(header, "source"), text(header, "destination"))});
-}
-
-void show(const Json& result)
-{
-    const std::string destination = text(result, "destination");
-    TextTable table("ll", "  ");
-    if (const Json& error = result.at("error"); !error.is_null()) {
+    const std::string& destination = result.destination;
+    if (result.error) {
         std::string hint = "; 'resolve-cli explain' says why";
         if (control::looks_like_gid(control::parse_end(destination).value_or(control::End{})))
             hint = "; if this is a GID, write gid:" + destination;
-        complain(fmt::format("{}: {}{}", destination, text(error, "message"), hint));
-    } else {
-        add_path(table, result);
+        complain(fmt::format("{}: {}{}", destination, result.error->message, hint));
     }
-    if (result.contains("verify"))
-        table.add({"verify", verdict(result)});
-    if (result.contains("addrinfo")) {
-        for (const Json& entry : result.at("addrinfo").at("entries"))
+    TextTable table("ll", "  ");
+    if (result.path)
+        add_path(table, result, *result.path);
+    if (result.addrinfo) {
+        for (const AddrInfoEntry& entry : result.addrinfo->entries)
             add_entry(table, entry);
-        if (const Json& error = result.at("addrinfo").at("error"); !error.is_null())
-            table.add({"addrinfo", {text(error, "message"), Style::bad}});
+        if (const auto& error = result.addrinfo->error)
+            table.add({"addrinfo", {error->message, Style::bad}});
     }
     if (table.size() > 0) {
         print_line(destination, Style::bold);
@@ -211,11 +216,10 @@ void show(const Json& result)
     }
 }
 
-bool succeeded(const Json& result)
+bool succeeded(const QueryResult& result)
 {
-    return result.at("error").is_null() &&
-           (!result.contains("verify") || result.at("verify").at("matches") == true) &&
-           (!result.contains("addrinfo") || result.at("addrinfo").at("error").is_null());
+    return !result.error && (!result.verify || result.verify->matches) &&
+           (!result.addrinfo || !result.addrinfo->error);
 }
 
 void check_for_addrinfo(const Options& options)
@@ -236,19 +240,19 @@ Exit query(const Options& options)
     if (options.addrinfo)
         check_for_addrinfo(options);
     Library library(options);
-    // Connecting is no part of a lookup's time.
+    // Connect first, so that the time of the first lookup does not include that.
     if (options.timing)
         library.counters(0);
 
-    Json results = Json::array();
+    QueryReport report;
     for (const std::string& destination : options.destinations) {
-        results.push_back(look_up(library, options, destination));
+        report.results.push_back(look_up(library, options, destination));
         if (!options.json)
-            show(results.back());
+            show(report.results.back());
     }
     if (options.json)
-        print_json({{"results", results}});
-    return std::all_of(results.begin(), results.end(), succeeded) ? Exit::success : Exit::failure;
+        print_json(report);
+    return std::ranges::all_of(report.results, succeeded) ? Exit::success : Exit::failure;
 }
 
 } // namespace ibr::cli

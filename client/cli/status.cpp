@@ -1,31 +1,35 @@
 // SPDX-License-Identifier: MIT
-#include "json.hpp"
+// The `status` command: it waits for health if asked to, and prints the daemon's state.
+#include "control_client.hpp"
+#include "formatting.hpp"
 
 #include <thread>
 
 namespace ibr::cli {
 namespace {
 
-// Asks until the daemon is healthy or the time is up, and gives its last word.
-Json wait_for_health(Options options)
+using namespace control;
+
+// Asks until the daemon is healthy or the time is up, and returns its last reply.
+ResultOf<StatusCommand> wait_for_health(Options options, const StatusCommand& command)
 {
     using Clock = std::chrono::steady_clock;
     constexpr std::chrono::milliseconds pause(200);
     const auto deadline = Clock::now() + options.timeout;
-    Json last;
+    std::optional<ResultOf<StatusCommand>> last;
     for (;;) {
         const auto time_is_up = [&] { return Clock::now() + 2 * pause >= deadline; };
         try {
-            last = call(options, "status");
-            if (last.at("healthy") == true || time_is_up())
-                return last;
+            last = call(options, command);
+            if (last->value.healthy || time_is_up())
+                return *last;
         } catch (const Failure& failure) {
             // The deadline may have cut this check short.
-            if (Clock::now() >= deadline && !last.is_null())
-                return last;
+            if (Clock::now() >= deadline && last)
+                return *last;
             if (failure.exit() != Exit::unreachable || time_is_up())
                 throw;
-            last = nullptr;
+            last.reset();
         }
         std::this_thread::sleep_for(pause);
         options.timeout =
@@ -33,149 +37,154 @@ Json wait_for_health(Options options)
     }
 }
 
-Cell sa_state(const Json& sa)
+Cell sa_state(const SaStatus& sa)
 {
-    if (sa.at("state") == "up")
-        return {sa.at("latency_seconds").is_null()
-                    ? "answers"
-                    : "answers in " + duration(sa, "latency_seconds"),
+    if (sa.state == "up")
+        return {sa.latency_seconds ? "answers in " + duration_text(*sa.latency_seconds) : "answers",
                 Style::good};
-    return {sa.at("silent_seconds").is_null()
-                ? "does not answer"
-                : "does not answer; last heard " + duration(sa, "silent_seconds") + " ago",
+    return {sa.silent_seconds
+                ? "does not answer; last heard " + duration_text(*sa.silent_seconds) + " ago"
+                : "does not answer",
             Style::bad};
 }
 
-std::string notices_text(const Json& sa)
+std::string notices_text(const SaStatus& sa)
 {
-    std::string state = text(sa, "notices");
+    std::string state = sa.notices;
     std::replace(state.begin(), state.end(), '_', ' ');
     return state;
 }
 
-void show_port(const Json& port)
+const char* qos_text(const SaStatus& sa)
 {
-    const bool active = port.at("active") == true;
-    print(
-        fmt::format("\n{}: {}\n", styled(text(port, "name"), Style::bold),
-                    active ? styled("active", Style::good) : styled("not active", Style::warning)));
-    if (!active)
+    if (!sa.supports_qos)
+        return "unknown";
+    return *sa.supports_qos ? "on" : "off";
+}
+
+void show_port(const PortStatus& port)
+{
+    print(fmt::format("\n{}: {}\n", styled(port.name, Style::bold),
+                      port.active ? styled("active", Style::good)
+                                  : styled("not active", Style::warning)));
+    if (!port.active)
         return;
-    const Json& sa = port.at("sa");
-    const Json& qos = sa.at("supports_qos");
-    std::vector<std::string> groups;
-    for (const Json& group : port.at("multicast_groups"))
-        groups.push_back(text(group, "mgid"));
+    const SaStatus& sa = port.sa;
+    std::vector<std::string> groups(port.multicast_groups.size());
+    std::ranges::transform(port.multicast_groups, groups.begin(),
+                           [](const GroupStatus& group) { return to_string(group.mgid); });
 
     TextTable table("ll", "  ");
-    table.add(
-        {"address", fmt::format("GID {}, LID {}, LMC {}, {} Gb/s", text(port, "gid"),
-                                text(port, "lid"), text(port, "lmc"), text(port, "rate_gbps"))});
-    table.add({"P_Keys", join(port.at("pkeys"), " ")});
-    table.add({"SM", fmt::format("LID {}, QoS {}", text(port, "sm_lid"),
-                                 qos.is_null() ? "unknown" : (qos == true ? "on" : "off"))});
+    table.add({"address", fmt::format("GID {}, LID {}, LMC {}, {:g} Gb/s", to_string(port.gid),
+                                      raw(port.lid), port.lmc, port.rate_gbps)});
+    table.add({"P_Keys", pkeys_text(port.pkeys, " ")});
+    table.add({"SM", fmt::format("LID {}, QoS {}", raw(port.sm_lid), qos_text(sa))});
     table.add({"SA", sa_state(sa)});
-    table.add(
-        {"queries", fmt::format("{} sent, {} timed out, {} busy; {} in flight (window {}), "
-                                "{} queued",
-                                text(sa, "queries"), text(sa, "timeouts"), text(sa, "busy"),
-                                text(sa, "in_flight"), text(sa, "window"), text(sa, "queued"))});
+    table.add({"queries",
+               fmt::format("{} sent, {} timed out, {} busy; {} in flight (window {}), {} queued",
+                           sa.queries, sa.timeouts, sa.busy, sa.in_flight, sa.window, sa.queued)});
     table.add({"notices", notices_text(sa)});
-    if (sa.value("bulk", "") == "ignored")
+    if (sa.bulk.value_or("on") == "ignored")
         table.add({"bulk", "the SA ignores bulk queries, so none are sent"});
     table.add({"multicast", groups.empty() ? "no group joined" : join(groups, " ")});
-    if (port.at("verbs") == false)
+    if (!port.verbs)
         table.add({"verbs", {"unavailable, so the port is polled", Style::warning}});
-    table.add({"paths", fmt::format("{} cached, {} being looked up", text(port, "paths"),
-                                    text(port, "lookups"))});
+    table.add({"paths", fmt::format("{} cached, {} being looked up", port.paths, port.lookups)});
     print(table.render());
 }
 
-// The outcomes that have happened, as "3 no_path, 1 deadline".
-std::string counted(const Json& outcomes)
+// Lists the outcomes that have happened, as in "3 no_path, 1 deadline".
+std::string outcomes_text(const Counts& outcomes)
 {
     std::vector<std::string> parts;
-    for (const auto& outcome : outcomes.items())
-        if (outcome.value() != 0)
-            parts.push_back(fmt::format("{} {}", dump(outcome.value()), outcome.key()));
+    for (const auto& [name, count] : outcomes.by_name)
+        if (count != 0)
+            parts.push_back(fmt::format("{} {}", count, name));
     return join(parts);
 }
 
-std::string librdmacm_mode(const Json& librdmacm)
+// A request that is left to the kernel has not failed.
+Counts failures_in(const StatusResult& status)
 {
-    if (librdmacm.at("enabled") == false)
-        return "does not see the daemon (server.librdmacm is false)";
-    return librdmacm.at("strict") == true ? "answered where the kernel would get the same path"
-                                          : "always answered (librdmacm.strict is false)";
+    const Counts left_to_kernel = status.librdmacm.value_or(LibrdmacmStatus{}).left_to_kernel;
+    Counts failures = status.requests.outcomes;
+    std::erase_if(failures.by_name, [&](const auto& outcome) {
+        const auto is_same = [&](const auto& reason) { return reason.first == outcome.first; };
+        return outcome.first == "success" || std::ranges::any_of(left_to_kernel.by_name, is_same);
+    });
+    return failures;
 }
 
-void show_status(const Json& status)
+std::string librdmacm_mode(const LibrdmacmStatus& librdmacm)
 {
-    const Json& requests = status.at("requests");
-    const Json& cache = status.at("cache");
-    const Json& clients = status.at("clients");
-    const Json& kernel = status.at("kernel");
-    print(fmt::format("{}: {}\n", styled("ibresolved " + text(status, "version"), Style::bold),
-                      status.at("healthy") == true ? styled("healthy", Style::good)
-                                                   : styled("unhealthy", Style::bad)));
+    if (!librdmacm.enabled)
+        return "does not see the daemon (server.librdmacm is false)";
+    return librdmacm.strict ? "answered where the kernel would get the same path"
+                            : "always answered (librdmacm.strict is false)";
+}
+
+void show_daemon(const StatusResult& status)
+{
+    const RequestsStatus& requests = status.requests;
+    const CacheStatus& cache = status.cache;
+    const KernelStatus& kernel = status.kernel;
+    print(fmt::format("{}: {}\n", styled("ibresolved " + status.version, Style::bold),
+                      status.healthy ? styled("healthy", Style::good)
+                                     : styled("unhealthy", Style::bad)));
     TextTable table("ll", "  ");
-    for (const Json& problem : status.at("problems"))
-        table.add({"problem", {problem.get<std::string>(), Style::bad}});
-    table.add({"process  ", fmt::format("PID {}, up {}", text(status, "pid"),
-                                        duration(status, "uptime_seconds"))});
-    table.add({"clients", fmt::format("{} connected, {} turned away", text(clients, "connected"),
-                                      text(clients, "refused"))});
-    table.add({"kernel", kernel.at("serving") == true
-                             ? fmt::format("{} answered, {} refused", text(kernel, "answered"),
-                                           text(kernel, "refused"))
-                             : "not served"});
-    if (kernel.value("left_to_others", 0) != 0)
-        table.add({"", text(kernel, "left_to_others") + " left to another resolver"});
-    table.add(
-        {"requests", fmt::format("{} in all, {} from the cache, {} stale; {} waiting",
-                                 text(requests, "total"), text(requests, "cache_hits"),
-                                 text(requests, "stale_answers"), text(requests, "waiting"))});
-    Json failures = requests.at("outcomes");
-    failures.erase("success");
-    // A daemon of release 0.1.0 may still be running.
-    if (const auto librdmacm = status.find("librdmacm"); librdmacm != status.end()) {
-        table.add({"librdmacm", librdmacm_mode(*librdmacm)});
-        const Json& reasons = librdmacm->at("left_to_kernel");
-        if (const std::string summary = counted(reasons); !summary.empty())
-            table.add({"", "left to the kernel: " + summary});
-        for (const auto& reason : reasons.items())
-            failures.erase(reason.key());
+    for (const std::string& problem : status.problems)
+        table.add({"problem", {problem, Style::bad}});
+    table.add({"process  ",
+               fmt::format("PID {}, up {}", status.pid, duration_text(status.uptime_seconds))});
+    table.add({"clients", fmt::format("{} connected, {} turned away", status.clients.connected,
+                                      status.clients.refused)});
+    table.add({"kernel", kernel.serving ? fmt::format("{} answered, {} refused", kernel.answered,
+                                                      kernel.refused)
+                                        : "not served"});
+    if (const uint64_t count = kernel.left_to_others.value_or(0); count != 0)
+        table.add({"", fmt::format("{} left to another resolver", count)});
+    table.add({"requests",
+               fmt::format("{} in all, {} from the cache, {} stale; {} waiting", requests.total,
+                           requests.cache_hits, requests.stale_answers, requests.waiting)});
+    if (status.librdmacm) {
+        table.add({"librdmacm", librdmacm_mode(*status.librdmacm)});
+        if (const std::string text = outcomes_text(status.librdmacm->left_to_kernel); !text.empty())
+            table.add({"", "left to the kernel: " + text});
     }
-    if (const std::string summary = counted(failures); !summary.empty())
-        table.add({"failed", summary});
-    table.add({"paths",
-               fmt::format("{} cached for up to {}; {} in the shared table", text(cache, "paths"),
-                           duration(cache, "max_age_seconds"), text(cache, "shared_table"))});
+    if (const std::string text = outcomes_text(failures_in(status)); !text.empty())
+        table.add({"failed", text});
+    table.add({"paths", fmt::format("{} cached for up to {}; {} in the shared table", cache.paths,
+                                    duration_text(cache.max_age_seconds), cache.shared_table)});
     table.add({"addresses", fmt::format("{} learned, {} being looked up, {} in the hosts file",
-                                        text(cache, "addresses"), text(cache, "address_lookups"),
-                                        text(cache, "hosts"))});
+                                        cache.addresses, cache.address_lookups, cache.hosts)});
     print(table.render());
-    for (const Json& port : status.at("ports"))
+}
+
+void show_status(const StatusResult& status)
+{
+    show_daemon(status);
+    for (const PortStatus& port : status.ports)
         show_port(port);
-    const Json skipped = status.value("skipped_ports", Json::array());
-    for (const Json& port : skipped)
-        print(fmt::format("\n{}: skipped ({})\n", styled(text(port, "name"), Style::bold),
-                          printable(text(port, port.at("error").is_null() ? "reason" : "error"))));
+    if (status.skipped_ports)
+        for (const SkippedPortStatus& port : *status.skipped_ports)
+            print(fmt::format("\n{}: skipped ({})\n", styled(port.name, Style::bold),
+                              printable(port.error.value_or(port.reason))));
 }
 
 } // namespace
 
-Exit status(const Options& options)
+Exit run(const Options& options, const control::StatusCommand& command)
 {
-    const Json result = options.wait ? wait_for_health(options) : call(options, "status");
+    const auto [status, original] =
+        options.wait ? wait_for_health(options, command) : call(options, command);
     if (options.json)
-        print_json(result);
+        print_json(original);
     else if (!options.quiet)
-        show_status(result);
+        show_status(status);
     else
-        for (const Json& problem : result.at("problems"))
-            print_line(problem.get<std::string>());
-    return result.at("healthy") == true ? Exit::success : Exit::failure;
+        for (const std::string& problem : status.problems)
+            print_line(problem);
+    return status.healthy ? Exit::success : Exit::failure;
 }
 
 } // namespace ibr::cli

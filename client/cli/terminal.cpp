@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Colours, tables, the progress bar, and the wording of times and counts.
 #include "terminal.hpp"
 
 #include "commands.hpp"

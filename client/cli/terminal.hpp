@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Output for people. Whatever goes through here is made printable first.
+// Output for people. Every function but print() makes its text printable first.
 #pragma once
 
 #include <chrono>

@@ -1,24 +1,23 @@
 // SPDX-License-Identifier: MIT
+// Reads a control client's request and writes its reply, without ever blocking.
 #include "connection.hpp"
-
-#include "replies.hpp"
 
 #include <sys/socket.h>
 
 namespace ibr::control {
 namespace {
 
-constexpr std::chrono::seconds time_to_ask(5);
-constexpr std::chrono::seconds time_to_read(30);
+constexpr std::chrono::seconds request_timeout(5);
+constexpr std::chrono::seconds reply_timeout(30);
 
 } // namespace
 
 Connection::Connection(EventLoop& loop, Fd socket, Start start)
     : socket_(std::move(socket)), start_(std::move(start)),
       watch_(loop, socket_.get(), [this](uint32_t events) { on_ready(events); }),
-      next_step_(loop, [] {}), patience_(loop, [this] { over_ = true; })
+      next_step_(loop, [] {}), timeout_(loop, [this] { over_ = true; })
 {
-    patience_.set_after(time_to_ask);
+    timeout_.set_after(request_timeout);
 }
 
 void Connection::on_ready(uint32_t events)
@@ -45,13 +44,13 @@ void Connection::read()
         return;
 
     has_request_ = true;
-    patience_.stop();
+    timeout_.stop();
     try {
-        const Command command = parse_command(std::string_view(input_).substr(0, end));
-        is_endless_ = command.verb == Command::Verb::monitor;
+        const Command command = parse_request(std::string_view(input_).substr(0, end));
+        is_endless_ = info_of(command).is_endless;
         task_ = start_(command, output_);
     } catch (const Refusal& refusal) {
-        output_.finish(reply::error(refusal));
+        output_.finish(error_line(refusal));
     }
 }
 
@@ -63,7 +62,7 @@ void Connection::write()
     const ssize_t count = send(socket_.get(), text.data(), text.size(), MSG_NOSIGNAL);
     if (count > 0) {
         text.erase(0, static_cast<size_t>(count));
-        patience_.stop();
+        timeout_.stop();
     } else if (errno != EAGAIN) {
         over_ = true;
     }
@@ -77,13 +76,13 @@ bool Connection::serve()
     if (!blocked_)
         write();
     const bool can_step = !output_.finished && output_.has_room();
-    next_step_.set(can_step ? task_->step() : Task::on_news);
+    next_step_.set(can_step ? task_->step() : Task::after_next_event);
     if (!blocked_)
         write();
 
     watch_.want(blocked_ ? uint32_t{EPOLLOUT} : 0);
-    if (blocked_ && !is_endless_ && !patience_.is_set())
-        patience_.set_after(time_to_read);
+    if (blocked_ && !is_endless_ && !timeout_.is_set())
+        timeout_.set_after(reply_timeout);
     return !over_ && !(output_.finished && output_.text.empty());
 }
 

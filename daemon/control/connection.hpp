@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
+// One client of the control socket: it reads one request, writes the reply, and closes.
 #pragma once
 
 #include "task.hpp"
 
 namespace ibr::control {
 
-// One client of the control socket: a line in, lines out, and the end.
 class Connection {
 public:
     // Finishes the output or returns a task that will. It may throw Refusal.
@@ -13,7 +13,7 @@ public:
 
     Connection(EventLoop& loop, Fd socket, Start start);
 
-    // For the end of a turn. False when the connection is over.
+    // Call it at the end of each turn. It returns false when the connection is over.
     bool serve();
 
 private:
@@ -25,13 +25,13 @@ private:
     Start start_;
     Watch watch_;
     Timer next_step_;
-    Timer patience_;
+    Timer timeout_; // for sending the request, and then for reading the reply
 
     std::string input_;
     Output output_;
     std::unique_ptr<Task> task_;
     bool has_request_ = false;
-    bool is_endless_ = false; // a monitor may pause for as long as it likes
+    bool is_endless_ = false; // then the client may stop reading for any time
     bool blocked_ = false;
     bool over_ = false;
 };

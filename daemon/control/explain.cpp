@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 // The `explain` command: a traced request, and what its failure most likely means.
-#include "replies.hpp"
+#include "describe.hpp"
+#include "handlers.hpp"
+#include "librdmacm_verdict.hpp"
 
 namespace ibr::control {
 namespace {
-
-using reply::Diagnosis;
 
 void set_end(const End& end, std::optional<Address>& address, Gid& gid, Lid& lid)
 {
@@ -17,15 +17,16 @@ void set_end(const End& end, std::optional<Address>& address, Gid& gid, Lid& lid
         lid = *by_lid;
 }
 
-Request request_for(const Command& command, Owner owner)
+Request request_for(const ExplainCommand& command, Owner owner)
 {
-    Request request{.mode = command.no_cache ? Request::Mode::query_sa : Request::Mode::normal,
+    Request request{.mode = command.no_cache.value_or(false) ? Request::Mode::query_sa
+                                                             : Request::Mode::normal,
                     .trace = true,
                     .owner = owner};
-    set_end(command.source, request.source, request.hint.sgid, request.hint.slid);
+    set_end(command.source.value_or(End{}), request.source, request.hint.sgid, request.hint.slid);
     set_end(command.destination, request.destination, request.hint.dgid, request.hint.dlid);
-    request.hint.pkey = command.pkey;
-    request.hint.service_id = command.service_id;
+    request.hint.pkey = command.pkey.value_or(Partition{}).pkey;
+    request.hint.service_id = static_cast<uint64_t>(command.service_id.value_or(ServiceId{}));
     return request;
 }
 
@@ -96,8 +97,8 @@ Diagnosis diagnose(Cause cause)
             {"that the destination's port is active and in this partition"}};
 }
 
-// The SA says "no records" for an absent port and for a forbidden path alike, so the same question
-// is put again without a P_Key.
+// The SA says "no records" for an absent port and for a forbidden path alike, so `explain`
+// asks again without a P_Key. This reads the second answer.
 Diagnosis diagnose_no_path(uint16_t partition, const Outcome& in_any_partition)
 {
     const std::string membership = "that one of the two ports is a full member: two limited "
@@ -124,9 +125,10 @@ Diagnosis diagnose_no_path(uint16_t partition, const Outcome& in_any_partition)
 
 class Explain : public Task {
 public:
-    Explain(DaemonParts& daemon, const Command& command, ClientLocation asker, Output& out)
-        : daemon_(daemon), dispatcher_(daemon.dispatcher), asker_(asker), out_(out),
-          may_be_gid_(looks_like_gid(command.destination)),
+    Explain(const CommandContext& context, const ExplainCommand& command,
+            ReplyTo<ExplainCommand> reply)
+        : daemon_(context.daemon), dispatcher_(daemon_.dispatcher), client_(context.location),
+          reply_(reply), may_be_gid_(looks_like_gid(command.destination)),
           request_(request_for(command, dispatcher_.new_owner()))
     {
         ask(request_);
@@ -141,7 +143,7 @@ public:
     Time step() override
     {
         if (waiting_)
-            return on_news;
+            return after_next_event;
         if (outcomes_.size() == 1 && outcomes_.front().cause == Cause::no_path) {
             Request wider = request_;
             wider.mode = Request::Mode::query_sa;
@@ -151,12 +153,17 @@ public:
         }
         Outcome outcome = outcomes_.front();
         if (outcomes_.size() > 1) {
-            outcome.trace.push_back(second_opinion());
+            outcome.trace.push_back(second_query_step());
             outcome.elapsed = outcome.trace.back().elapsed;
         }
-        out_.finish(reply::explained(dispatcher_.resolver(), request_, outcome, diagnosis(),
-                                     judge_for_librdmacm(daemon_, asker_, outcomes_.front())));
-        return on_news;
+        ExplainResult result{.lookup = {describe_lookup(dispatcher_.resolver(), request_, outcome)},
+                             .diagnosis = diagnosis(),
+                             .librdmacm = judge_for_librdmacm(daemon_, client_, outcomes_.front())};
+        for (const TraceStep& step : outcome.trace)
+            result.steps.push_back(
+                {std::string(step.stage), printable(step.text), to_seconds(step.elapsed)});
+        reply_.finish(result);
+        return after_next_event;
     }
 
 private:
@@ -168,7 +175,7 @@ private:
         });
     }
 
-    [[nodiscard]] TraceStep second_opinion() const
+    [[nodiscard]] TraceStep second_query_step() const
     {
         const Outcome& second = outcomes_.back();
         return {"partition",
@@ -196,8 +203,8 @@ private:
 
     const DaemonParts& daemon_;
     RequestDispatcher& dispatcher_;
-    ClientLocation asker_;
-    Output& out_;
+    ClientLocation client_;
+    ReplyTo<ExplainCommand> reply_;
     bool may_be_gid_;
     Request request_;
     std::optional<RequestId> waiting_;
@@ -206,10 +213,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Task> start_explain(DaemonParts& daemon, const Command& command,
-                                    ClientLocation asker, Output& out)
+std::unique_ptr<Task> start(const CommandContext& context, const ExplainCommand& command,
+                            ReplyTo<ExplainCommand> reply)
 {
-    return std::make_unique<Explain>(daemon, command, asker, out);
+    return std::make_unique<Explain>(context, command, reply);
 }
 
 } // namespace ibr::control

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Judges each port and its SA.
 #include "health.hpp"
 
 namespace ibr::control {
@@ -14,14 +15,16 @@ SaHealth sa_health(const Port& port, Time checked)
 
 } // namespace
 
-Health assess(const Resolver& resolver, const Command& command, Time checked)
+Health assess(const Resolver& resolver, const Omittable<PortNames>& ports, Time checked)
 {
     Health health;
-    std::set<std::string> missing(command.ports.begin(), command.ports.end());
+    std::set<std::string> missing;
+    if (ports)
+        missing.insert(ports->names.begin(), ports->names.end());
     bool any_active = false;
     for (const auto& [id, port] : resolver.ports()) {
         const PortInfo& info = port.info();
-        if (!command.covers(info.name()))
+        if (!covers(ports, info.name()))
             continue;
         missing.erase(info.name());
         any_active = any_active || info.active;
@@ -29,12 +32,12 @@ Health assess(const Resolver& resolver, const Command& command, Time checked)
         if (info.active && health.sa[id] != SaHealth::up)
             health.problems.push_back(
                 fmt::format("{}: the SA at LID {} does not answer", info.name(), raw(info.sm_lid)));
-        else if (!info.active && !command.ports.empty())
+        else if (!info.active && ports)
             health.problems.push_back(info.name() + " is not active");
     }
     for (const std::string& name : missing)
         health.problems.push_back("there is no port " + name);
-    if (!any_active && command.ports.empty())
+    if (!any_active && !ports)
         health.problems.emplace_back(resolver.ports().empty() ? "there is no InfiniBand port"
                                                               : "no port is active");
     return health;

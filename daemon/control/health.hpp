@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
+// Decides whether the node is healthy, for `status` and `metrics`.
 #pragma once
 
-#include "command.hpp"
+#include "control/request.hpp"
 #include "resolver.hpp"
 
 namespace ibr::control {
@@ -11,9 +12,9 @@ struct Health {
     std::vector<std::string> problems;
 };
 
-// Healthy means that a port is active, and that the SA of every active port has answered the check
-// made at that time. A port that is not active may simply have no cable, so it counts only if the
-// command names it.
-Health assess(const Resolver& resolver, const Command& command, Time checked);
+// The node is healthy if a port is active, and the SA of every active port has answered the check
+// that began at the time `checked`. A port that is not active may simply have no cable, so it
+// counts only if `ports` names it.
+Health assess(const Resolver& resolver, const Omittable<PortNames>& ports, Time checked);
 
 } // namespace ibr::control

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Applies the core's rules for librdmacm to an outcome that another caller got.
 #include "librdmacm_verdict.hpp"
 
 namespace ibr::control {
@@ -12,8 +13,8 @@ LibrdmacmVerdict left_to_kernel(Cause cause, std::string_view reason)
 
 } // namespace
 
-std::optional<LibrdmacmVerdict> judge_for_librdmacm(const DaemonParts& daemon, ClientLocation asker,
-                                                    const Outcome& outcome)
+std::optional<LibrdmacmVerdict> judge_for_librdmacm(const DaemonParts& daemon,
+                                                    ClientLocation client, const Outcome& outcome)
 {
     const Resolver& resolver = daemon.resolver;
     const LibrdmacmPolicy& policy = resolver.policy().librdmacm;
@@ -21,7 +22,7 @@ std::optional<LibrdmacmVerdict> judge_for_librdmacm(const DaemonParts& daemon, C
         return LibrdmacmVerdict{"hidden", "Stock librdmacm does not see the daemon and asks the "
                                           "kernel, because server.librdmacm is false."};
     if (policy.strict) {
-        if (asker != ClientLocation::here)
+        if (client != ClientLocation::here)
             return left_to_kernel(Cause::other_namespace,
                                   "this network namespace is not the daemon's");
         if (outcome.omission == Cause::several_partitions)

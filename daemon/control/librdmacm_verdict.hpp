@@ -1,18 +1,13 @@
 // SPDX-License-Identifier: MIT
+// Says what a program on stock librdmacm would get for the lookup that `explain` has made.
 #pragma once
 
 #include "task.hpp"
 
 namespace ibr::control {
 
-// What a program on stock librdmacm would get for the lookup that `explain` has made.
-struct LibrdmacmVerdict {
-    std::string code; // "answered", "hidden", or the cause of the refusal
-    std::string message;
-};
-
-// Nothing if the lookup fails for every client alike.
-std::optional<LibrdmacmVerdict> judge_for_librdmacm(const DaemonParts& daemon, ClientLocation asker,
-                                                    const Outcome& outcome);
+// Returns nothing if the lookup fails for every client alike.
+std::optional<LibrdmacmVerdict> judge_for_librdmacm(const DaemonParts& daemon,
+                                                    ClientLocation client, const Outcome& outcome);
 
 } // namespace ibr::control

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-// The `cache` command.
-#include "replies.hpp"
+// The `cache` command: it lists cached paths and addresses, a few in each turn.
+#include "describe.hpp"
+#include "handlers.hpp"
 
 namespace ibr::control {
 namespace {
 
-// What one turn may spend, in entries passed over.
+// One turn passes over at most 2,048 entries. Listing an entry counts as passing over 128.
 constexpr int effort_per_turn = 2'048;
 constexpr int effort_per_line = 128;
 
@@ -13,30 +14,31 @@ constexpr int effort_per_line = 128;
 // listed exactly once.
 class Listing : public Task {
 public:
-    Listing(DaemonParts& daemon, Command command, Output& out)
-        : resolver_(daemon.resolver), command_(std::move(command)), out_(out)
+    Listing(const Resolver& resolver, CacheCommand command, ReplyTo<CacheCommand> reply)
+        : resolver_(resolver), command_(std::move(command)),
+          destination_(command_.destination.value_or(End{})), reply_(reply)
     {
-        if (!std::holds_alternative<Lid>(command_.destination))
+        if (!std::holds_alternative<Lid>(destination_))
             for (const auto& [id, port] : resolver_.ports())
-                guids_.merge(resolver_.ports_named(port, command_.destination));
+                guids_.merge(resolver_.ports_named(port, destination_));
     }
 
     Time step() override
     {
         effort_ = effort_per_turn;
-        if ((command_.paths && !list_paths()) || (command_.addresses && !list_addresses()))
+        if ((command_.paths.value_or(true) && !list_paths()) ||
+            (command_.addresses.value_or(true) && !list_addresses()))
             return at_once;
-        out_.finish(reply::done());
-        return on_news;
+        reply_.finish({});
+        return after_next_event;
     }
 
 private:
     [[nodiscard]] bool matches(uint16_t partition, const Gid& gid, Lid lid) const
     {
-        if (command_.pkey && command_.pkey.partition() != partition)
+        if (command_.pkey && command_.pkey->pkey.partition() != partition)
             return false;
-        const End& wanted = command_.destination;
-        return wanted == End{} || wanted == End{lid} || guids_.contains(gid.guid);
+        return destination_ == End{} || destination_ == End{lid} || guids_.contains(gid.guid);
     }
 
     // These three return whether they have reached the end.
@@ -56,11 +58,13 @@ private:
     bool list_paths()
     {
         for (const auto& [id, port] : resolver_.ports()) {
-            if (!command_.covers(port.info().name()))
+            if (!covers(command_.ports, port.info().name()))
                 continue;
             const auto list = [&, &port = port](const PathQuery& query, const auto& entry) {
                 if (matches(entry.value.pkey.partition(), entry.value.dgid, entry.value.dlid))
-                    add(reply::cached_path(resolver_, port, query, entry));
+                    add(PathItem{{describe(port, entry, resolver_.policy().paths.max_age)},
+                                 query_fields(query),
+                                 path_fields(entry.value)});
             };
             if (!resume(port.paths().cache().answers(), last_path_[id], list))
                 return false;
@@ -72,22 +76,38 @@ private:
     {
         const auto list = [&](const AddressKey& key, const auto& entry) {
             const Endpoint* endpoint = resolver_.endpoints().find(key.endpoint);
-            if (endpoint && matches(key.endpoint.partition, entry.value, Lid{}) &&
-                command_.covers(resolver_.ports().at(key.endpoint.port).info().name()))
-                add(reply::cached_address(resolver_, *endpoint, key.address, entry));
+            if (!endpoint || !matches(key.endpoint.partition, entry.value, Lid{}))
+                return;
+            const Port& port = resolver_.ports().at(key.endpoint.port);
+            if (covers(command_.ports, port.info().name()))
+                add(AddressItem{{describe(port, entry, resolver_.policy().addresses.max_age)},
+                                to_string(key.address),
+                                endpoint->pkey,
+                                entry.value});
         };
         return resume(resolver_.addresses().cache().answers(), last_address_, list);
     }
 
-    void add(const std::string& line)
+    template <typename Entry>
+    [[nodiscard]] CacheEntry describe(const Port& port, const Entry& entry, Duration max_age) const
     {
-        out_.add(line);
+        const Duration age = resolver_.now() - entry.learned;
+        return {.port = port.info().name(),
+                .origin = std::string(to_string(entry.origin)),
+                .age_seconds = to_seconds(age),
+                .expired = age >= max_age};
+    }
+
+    void add(const CacheCommand::Item& item)
+    {
+        reply_.add(item);
         effort_ -= effort_per_line;
     }
 
     const Resolver& resolver_;
-    Command command_;
-    Output& out_;
+    CacheCommand command_;
+    End destination_;
+    ReplyTo<CacheCommand> reply_;
     std::set<Guid> guids_;
     std::map<PortId, std::optional<PathQuery>> last_path_;
     std::optional<AddressKey> last_address_;
@@ -96,9 +116,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Task> start_listing(DaemonParts& daemon, const Command& command, Output& out)
+std::unique_ptr<Task> start(const CommandContext& context, const CacheCommand& command,
+                            ReplyTo<CacheCommand> reply)
 {
-    return std::make_unique<Listing>(daemon, command, out);
+    return std::make_unique<Listing>(context.daemon.resolver, command, reply);
 }
 
 } // namespace ibr::control

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
+// Lists every metric with its help text.
 #include "metrics.hpp"
 
 namespace ibr::control {
 namespace {
 
-double seconds(Duration duration)
+double exact_seconds(Duration duration)
 {
     return std::chrono::duration<double>(duration).count();
 }
@@ -16,7 +17,7 @@ std::string joined(const std::string& labels, const std::string& more)
 
 class Page {
 public:
-    // The format wants the samples of one family together, so they go to the last one begun.
+    // Prometheus wants the samples of one family together. add() adds to the family begun last.
     void begin(std::string_view name, std::string_view help)
     {
         const char* type = name.ends_with("_total") ? "counter" : "gauge";
@@ -38,12 +39,13 @@ public:
         uint64_t count = 0;
         for (size_t i = 0; i < histogram.counts.size(); ++i) {
             count += histogram.counts.at(i);
-            const std::string bound = i < Histogram::bounds.size()
-                                          ? fmt::format("{}", seconds(Histogram::bounds.at(i)))
-                                          : "+Inf";
+            const std::string bound =
+                i < Histogram::bounds.size()
+                    ? fmt::format("{}", exact_seconds(Histogram::bounds.at(i)))
+                    : "+Inf";
             add(joined(labels, label("le", bound)), count, "_bucket");
         }
-        add(labels, seconds(histogram.sum), "_sum");
+        add(labels, exact_seconds(histogram.sum), "_sum");
         add(labels, count, "_count");
     }
 
@@ -99,7 +101,8 @@ void add_ports(Page& page, const Resolver& resolver, const Health& health)
 
     each("port_active", "Whether the port is active.",
          [](const Port& port) { return port.info().active; });
-    each_count("port_invalidations_total", "Port events and changes that voided the port's paths.",
+    each_count("port_invalidations_total",
+               "Port events and changes that invalidated the port's paths.",
                &SaStats::invalidations);
     each("cache_paths", "Cached paths.",
          [](const Port& port) { return port.paths().cache().answers().size(); });
@@ -128,9 +131,9 @@ void add_ports(Page& page, const Resolver& resolver, const Health& health)
     each_count("sa_timeouts_total", "Queries that got no reply.", &SaStats::timeouts);
     each_count("sa_busy_replies_total", "Replies that said busy.", &SaStats::busy);
     each_count("sa_notices_total", "Ports that the SA said came or went.", &SaStats::notices);
-    each_count("sa_table_rows_total", "Paths received in tables.", &SaStats::bulk_rows);
-    each_count("sa_query_duration_seconds", "How long the SA took to reply, tables aside.",
-               &SaStats::latency);
+    each_count("sa_table_rows_total", "Paths received in bulk replies.", &SaStats::bulk_rows);
+    each_count("sa_query_duration_seconds",
+               "How long the SA took to reply, except to bulk queries.", &SaStats::latency);
 }
 
 } // namespace
@@ -155,7 +158,7 @@ std::string metrics(const DaemonParts& daemon, const Health& health)
     page.add(label("version", IBRESOLVED_VERSION), 1);
     page.single("healthy", "Whether resolve-cli status would succeed.", health.problems.empty());
     page.single("uptime_seconds", "Time since the daemon started.",
-                seconds(resolver.now() - daemon.started));
+                exact_seconds(resolver.now() - daemon.started));
 
     page.single("clients", "Connected clients.", daemon.clients.size());
     page.single("clients_refused_total", "Clients turned away.", daemon.clients.refused());

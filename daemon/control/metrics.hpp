@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The daemon's metrics, in Prometheus' text format.
 #pragma once
 
 #include "health.hpp"
@@ -6,10 +7,10 @@
 
 namespace ibr::control {
 
-// In Prometheus' text format. Dashboards and alerts depend on the names.
+// Dashboards and alerts depend on the names, so they never change.
 std::string metrics(const DaemonParts& daemon, const Health& health);
 
-// name="value", escaped.
+// Returns name="value", with the value escaped.
 std::string label(std::string_view name, std::string_view value);
 
 } // namespace ibr::control

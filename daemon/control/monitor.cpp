@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
+// Feeds the monitors, and counts the lines that they lose.
 #include "monitor.hpp"
 
-#include "replies.hpp"
+#include "describe.hpp"
 
 #include <utility>
 
@@ -10,6 +11,27 @@ namespace {
 
 // Describing a request costs more than answering it, and any user may monitor.
 constexpr unsigned requests_per_second = 5'000;
+
+double unix_time()
+{
+    return to_seconds(std::chrono::system_clock::now().time_since_epoch());
+}
+
+RequestItem request_item(const Resolver& resolver, const Request& request, const Outcome& outcome)
+{
+    return {.time = unix_time(),
+            .from = request.owner == Owner::kernel ? "kernel" : "client",
+            .left_to_kernel = is_left_to_kernel(outcome.cause),
+            .lookup = {describe_lookup(resolver, request, outcome)}};
+}
+
+EventItem event_item(const Event& event)
+{
+    return {.time = unix_time(),
+            .level = std::string(to_string(event.level)),
+            .port = event.port.empty() ? std::nullopt : std::optional(event.port),
+            .text = printable(event.text)};
+}
 
 } // namespace
 
@@ -21,7 +43,7 @@ public:
         feed_.dispatcher_.set_observer([&feed](const Request& request, const Outcome& outcome) {
             feed.observe(request, outcome);
         });
-        out_.add(reply::monitoring());
+        out_.add(item_line<MonitorCommand>(StartItem{unix_time()}));
     }
 
     ~Monitor() override
@@ -36,11 +58,11 @@ public:
         if (lost_ > 0 && feed_.is_over_quota())
             return feed_.quota_ends_;
         report_lost_lines();
-        return on_news;
+        return after_next_event;
     }
 
     [[nodiscard]] bool has_room() const { return out_.has_room(); }
-    void lose() { ++lost_; }
+    void count_lost_line() { ++lost_; }
     void add(std::string_view line)
     {
         report_lost_lines();
@@ -51,7 +73,7 @@ private:
     void report_lost_lines()
     {
         if (lost_ > 0)
-            out_.add(reply::lost(std::exchange(lost_, 0)));
+            out_.add(item_line<MonitorCommand>(LostItem{unix_time(), std::exchange(lost_, 0)}));
     }
 
     MonitorFeed& feed_;
@@ -70,11 +92,11 @@ void MonitorFeed::publish(Describe describe)
     std::string line;
     for (Monitor* monitor : monitors_) {
         if (!monitor->has_room()) {
-            monitor->lose();
+            monitor->count_lost_line();
             continue;
         }
         if (line.empty())
-            line = describe();
+            line = item_line<MonitorCommand>(describe());
         monitor->add(line);
     }
 }
@@ -88,7 +110,7 @@ void MonitorFeed::observe(const Request& request, const Outcome& outcome)
 {
     if (is_over_quota()) {
         for (Monitor* monitor : monitors_)
-            monitor->lose();
+            monitor->count_lost_line();
         return;
     }
     if (const Time now = dispatcher_.resolver().now(); now >= quota_ends_) {
@@ -96,12 +118,12 @@ void MonitorFeed::observe(const Request& request, const Outcome& outcome)
         quota_ = requests_per_second;
     }
     --quota_;
-    publish([&] { return reply::request(dispatcher_.resolver(), request, outcome); });
+    publish([&] { return request_item(dispatcher_.resolver(), request, outcome); });
 }
 
 void MonitorFeed::announce(const Event& event)
 {
-    publish([&] { return reply::event(event); });
+    publish([&] { return event_item(event); });
 }
 
 } // namespace ibr::control

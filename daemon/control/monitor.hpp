@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
+// The `monitor` command: it copies outcomes and events to the clients that follow them.
 #pragma once
 
 #include "task.hpp"
 
 namespace ibr::control {
 
-// Copies outcomes and events to whoever monitors them. It costs nothing while nobody does.
+// It costs nothing while no client monitors.
 class MonitorFeed {
 public:
     explicit MonitorFeed(RequestDispatcher& dispatcher) : dispatcher_(dispatcher) {}

@@ -1,78 +1,22 @@
 // SPDX-License-Identifier: MIT
+// Admits control clients, and checks each request against its command's row.
 #include "server.hpp"
 
-#include "metrics.hpp"
-#include "replies.hpp"
+#include "handlers.hpp"
 
 #include <sys/socket.h>
 
 namespace ibr::control {
 namespace {
 
-using Verb = Command::Verb;
-
 constexpr size_t max_connections = 64;
 constexpr size_t max_unprivileged = 48;
 constexpr size_t max_per_user = 16;
-
-// Short of resolve-cli's default timeout, and enough to give up on an SA with the default policy.
-constexpr std::chrono::seconds longest_check(8);
 
 bool is_privileged(uid_t user)
 {
     return user == 0 || user == geteuid();
 }
-
-// Asks each SA for a sign of life before it reports, since an idle daemon would not know.
-class HealthCheck : public Task {
-public:
-    HealthCheck(DaemonParts& daemon, Command command, Output& out)
-        : daemon_(daemon), command_(std::move(command)), out_(out),
-          deadline_(daemon.resolver.now() + longest_check)
-    {
-        daemon.resolver.check_sa();
-    }
-
-    Time step() override
-    {
-        for (const auto& [id, port] : daemon_.resolver.ports())
-            if (command_.covers(port.info().name()) && port.session().is_checking() &&
-                daemon_.resolver.now() < deadline_)
-                return deadline_;
-        const Health health = assess(daemon_.resolver, command_, deadline_ - longest_check);
-        out_.finish(command_.verb == Verb::status ? reply::status(daemon_, command_, health)
-                                                  : reply::metrics(metrics(daemon_, health)));
-        return on_news;
-    }
-
-private:
-    DaemonParts& daemon_;
-    Command command_;
-    Output& out_;
-    Time deadline_;
-};
-
-class Reload : public Task {
-public:
-    Reload(DaemonParts& daemon, Output& out) : out_(out)
-    {
-        // The reload goes on if its client leaves.
-        daemon.reload([line = line_](const std::string& error, const config::Warnings& warnings) {
-            *line = reply::reloaded(error, warnings);
-        });
-    }
-
-    Time step() override
-    {
-        if (!line_->empty())
-            out_.finish(*line_);
-        return on_news;
-    }
-
-private:
-    Output& out_;
-    std::shared_ptr<std::string> line_ = std::make_shared<std::string>();
-};
 
 } // namespace
 
@@ -87,7 +31,7 @@ Server::~Server()
     unlink(path_.c_str());
 }
 
-bool Server::has_place_for(uid_t user) const
+bool Server::has_room_for(uid_t user) const
 {
     size_t unprivileged = 0;
     size_t own = 0;
@@ -104,9 +48,9 @@ void Server::add(Fd socket)
     const auto user = peer_user(socket.get());
     if (!user)
         return;
-    if (!has_place_for(*user)) {
+    if (!has_room_for(*user)) {
         const std::string line =
-            reply::error(Refusal("busy", "the daemon has too many control connections"));
+            error_line(Refusal("busy", "the daemon has too many control connections"));
         send(socket.get(), line.data(), line.size(), MSG_NOSIGNAL);
         return;
     }
@@ -137,68 +81,23 @@ void Server::check_ports(const Command& command) const
         known.insert(port.info().name());
         list += (list.empty() ? "" : ", ") + port.info().name();
     }
-    for (const std::string& name : command.ports)
+    for (const std::string& name : ports_named_in(command))
         if (!known.contains(name))
             throw Refusal("no_such_port", fmt::format("there is no port {}; this node has {}", name,
                                                       list.empty() ? "none" : list));
 }
 
-Resolver::Flushed Server::flush(const Command& command)
-{
-    if (command.ports.empty())
-        return daemon_.resolver.flush(std::nullopt, command.destination);
-    Resolver::Flushed total;
-    for (const auto& [id, port] : daemon_.resolver.ports()) {
-        if (command.covers(port.info().name())) {
-            const auto flushed = daemon_.resolver.flush(id, command.destination);
-            total.paths += flushed.paths;
-            total.addresses += flushed.addresses;
-        }
-    }
-    return total;
-}
-
 std::unique_ptr<Task> Server::start(Client& client, const Command& command, Output& out)
 {
-    if (command.needs_privilege() && !is_privileged(client.user))
+    const CommandInfo& info = info_of(command);
+    if (needs_privilege(command) && !is_privileged(client.user))
         throw Refusal("not_permitted", "only root or the daemon's user may do that");
-    // To status, a missing port is ill health rather than a mistake.
-    if (command.verb != Verb::status)
+    if (!info.accepts_unknown_ports)
         check_ports(command);
-
-    switch (command.verb) {
-    case Verb::status:
-    case Verb::metrics:
-        return std::make_unique<HealthCheck>(daemon_, command, out);
-    case Verb::explain:
-        return start_explain(daemon_, command, client.location, out);
-    case Verb::cache:
-        return start_listing(daemon_, command, out);
-    case Verb::monitor:
-        return feed_.subscribe(out);
-    case Verb::reload:
-        return std::make_unique<Reload>(daemon_, out);
-    case Verb::verify:
-        // Each holds a copy of the cache, and keeps the SA busy.
-        for (const Client& other : clients_)
-            if (other.is_verifying)
-                throw Refusal("busy", "the cache is being verified already");
-        client.is_verifying = true;
-        return start_verify(daemon_, command, out);
-    case Verb::flush: {
-        const auto flushed = flush(command);
-        log::info("user {} flushed {} paths and {} addresses", client.user, flushed.paths,
-                  flushed.addresses);
-        out.finish(reply::flushed(flushed));
-        break;
-    }
-    case Verb::log_level:
-        if (command.level)
-            log::set_level(*command.level);
-        out.finish(reply::log_level(log::level()));
-        break;
-    }
-    return nullptr;
+    if (!info.busy_message.empty() && std::ranges::count(clients_, &info, &Client::running) > 0)
+        throw Refusal("busy", std::string(info.busy_message));
+    client.running = &info;
+    return start_command({daemon_, feed_, client.user, client.location}, command, out);
 }
 
 } // namespace ibr::control

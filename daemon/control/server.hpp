@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The control socket: who may connect, and who may run which command.
 #pragma once
 
 #include "connection.hpp"
@@ -9,7 +10,6 @@
 
 namespace ibr::control {
 
-// The control socket: who may connect, and who may do what.
 class Server {
 public:
     // Throws if it cannot listen.
@@ -18,8 +18,8 @@ public:
     Server& operator=(const Server&) = delete;
     ~Server();
 
-    // Call last in each turn, with the shared table in step with the core. Nothing is written at
-    // any other time, so once a flush is confirmed no client can read what it dropped.
+    // Call it last in each turn, when the shared table agrees with the core. Replies are written at
+    // no other time, so once a flush is confirmed no client can read what it dropped.
     void serve();
     void announce(const Event& event) { feed_.announce(event); }
 
@@ -27,15 +27,14 @@ private:
     struct Client {
         uid_t user = 0;
         ClientLocation location = ClientLocation::here;
-        bool is_verifying = false;
+        const CommandInfo* running = nullptr;
         std::optional<Connection> connection;
     };
 
     void add(Fd socket);
-    [[nodiscard]] bool has_place_for(uid_t user) const;
+    [[nodiscard]] bool has_room_for(uid_t user) const;
     std::unique_ptr<Task> start(Client& client, const Command& command, Output& out);
     void check_ports(const Command& command) const;
-    Resolver::Flushed flush(const Command& command);
 
     EventLoop& loop_;
     std::string path_;

@@ -1,31 +1,35 @@
 // SPDX-License-Identifier: MIT
-// The `verify` command. The core repairs the cache by itself when the SA contradicts it.
-#include "replies.hpp"
+// The `verify` command: it asks the SA about every cached path, and reports the differences.
+// The core repairs the cache by itself when the SA contradicts it.
+#include "handlers.hpp"
+
+#include <deque>
 
 namespace ibr::control {
 namespace {
 
-// Few enough for a slow SA to answer within a request's deadline. The core still fetches a table
+// A slow SA can answer this many within a request's deadline. The core still sends a bulk query
 // once the misses add up.
 constexpr size_t max_outstanding = 256;
-constexpr int entries_per_turn = 256;
 
+// These keep a turn well under a millisecond.
+constexpr size_t copies_per_turn = 512;
+constexpr int checks_per_turn = 64;
+
+// It copies all the paths before it checks the first. One repair drops the destination's other
+// paths, and a bulk reply replaces them all, so their old values would otherwise be lost.
 class Verify : public Task {
 public:
-    // It works on a copy, because one repair drops the destination's other entries, and a table
-    // replaces them all, before their turn comes.
-    Verify(DaemonParts& daemon, const Command& command, Output& out)
-        : resolver_(daemon.resolver), dispatcher_(daemon.dispatcher), out_(out),
+    Verify(DaemonParts& daemon, const VerifyCommand& command, ReplyTo<VerifyCommand> reply)
+        : resolver_(daemon.resolver), dispatcher_(daemon.dispatcher), reply_(reply),
           owner_(dispatcher_.new_owner()), started_(resolver_.now())
     {
         for (const auto& [id, port] : resolver_.ports()) {
-            if (!command.covers(port.info().name()))
-                continue;
-            port_names_[id] = port.info().name();
-            for (const auto& [query, entry] : port.paths().cache().answers())
-                entries_.push_back({id, query, entry.value});
+            if (covers(command.ports, port.info().name())) {
+                port_names_[id] = port.info().name();
+                ports_to_copy_.push_back(id);
+            }
         }
-        tally_.total = entries_.size();
     }
 
     ~Verify() override
@@ -36,93 +40,156 @@ public:
 
     Time step() override
     {
-        if (next_ == entries_.size() && outstanding_.empty()) {
-            out_.finish(reply::verified(tally_));
-            return on_news;
+        if (!copy_some_paths())
+            return at_once;
+        if (slices_.empty() && outstanding_.empty()) {
+            finish();
+            return after_next_event;
         }
         if (resolver_.now() >= next_report_) {
             next_report_ = resolver_.now() + std::chrono::milliseconds(250);
-            out_.add(reply::progress(next_ - outstanding_.size(), entries_.size()));
+            reply_.add(ProgressItem{
+                result_.same + result_.changed + result_.gone + result_.unchecked, result_.total});
         }
         int count = 0;
-        for (; count < entries_per_turn && next_ < entries_.size() &&
-               outstanding_.size() < max_outstanding;
+        for (; count < checks_per_turn && !slices_.empty() && outstanding_.size() < max_outstanding;
              ++count)
-            check(entries_[next_++]);
+            check(take_next_path());
         return count > 0 ? at_once : next_report_;
     }
 
 private:
-    struct Entry {
+    struct CopiedPath {
         PortId port{};
         PathQuery query;
         Path path;
     };
 
-    [[nodiscard]] const Path* news_of(const Entry& entry) const
+    // Copies one more slice, and returns whether the copy is complete. The cursor is a key, so the
+    // cache may change between turns.
+    bool copy_some_paths()
     {
-        const auto port = resolver_.ports().find(entry.port);
+        std::vector<CopiedPath> slice;
+        while (!ports_to_copy_.empty() && copy_port(ports_to_copy_.front(), slice)) {
+            ports_to_copy_.pop_front();
+            last_copied_.reset();
+        }
+        result_.total += slice.size();
+        if (!slice.empty())
+            slices_.push_back(std::move(slice));
+        return ports_to_copy_.empty();
+    }
+
+    // Returns false if the slice filled up before the port's last path.
+    bool copy_port(PortId id, std::vector<CopiedPath>& slice)
+    {
+        const auto port = resolver_.ports().find(id);
+        if (port == resolver_.ports().end())
+            return true;
+        const auto& answers = port->second.paths().cache().answers();
+        auto answer = last_copied_ ? answers.upper_bound(*last_copied_) : answers.begin();
+        slice.reserve(copies_per_turn);
+        for (; answer != answers.end() && slice.size() < copies_per_turn; ++answer) {
+            slice.push_back({id, answer->first, answer->second.value});
+            last_copied_ = answer->first;
+        }
+        return answer == answers.end();
+    }
+
+    // Each slice is freed when it is used up, so that no turn has to free the whole copy.
+    CopiedPath take_next_path()
+    {
+        const CopiedPath next = slices_.front()[taken_from_slice_++];
+        if (taken_from_slice_ == slices_.front().size()) {
+            slices_.pop_front();
+            taken_from_slice_ = 0;
+        }
+        return next;
+    }
+
+    // Returns what the SA has said about this path since the command began, or null.
+    [[nodiscard]] const Path* fresh_answer(const CopiedPath& copied) const
+    {
+        const auto port = resolver_.ports().find(copied.port);
         if (port == resolver_.ports().end())
             return nullptr;
         const auto& answers = port->second.paths().cache().answers();
-        const auto found = answers.find(entry.query);
-        const bool is_news = found != answers.end() && found->second.origin == Origin::sa &&
-                             found->second.learned >= started_;
-        return is_news ? &found->second.value : nullptr;
+        const auto found = answers.find(copied.query);
+        const bool is_fresh = found != answers.end() && found->second.origin == Origin::sa &&
+                              found->second.learned >= started_;
+        return is_fresh ? &found->second.value : nullptr;
     }
 
-    void check(const Entry& entry)
+    void check(const CopiedPath& copied)
     {
-        if (const Path* path = news_of(entry)) {
-            judge(entry, {.path = *path});
+        if (const Path* path = fresh_answer(copied)) {
+            compare(copied, {.path = *path});
             return;
         }
-        const Request request{.hint = entry.query,
-                              .port = entry.port,
+        const Request request{.hint = copied.query,
+                              .port = copied.port,
                               .mode = Request::Mode::query_sa,
-                              .any_partition = !entry.query.pkey,
+                              .any_partition = !copied.query.pkey,
                               .owner = owner_};
         const auto id =
-            dispatcher_.submit(request, [this, &entry](const Request&, const Outcome& said) {
-                if (said.id)
-                    outstanding_.erase(*said.id);
-                judge(entry, said);
+            dispatcher_.submit(request, [this, copied](const Request&, const Outcome& from_sa) {
+                if (from_sa.id)
+                    outstanding_.erase(*from_sa.id);
+                compare(copied, from_sa);
             });
         if (id)
             outstanding_.insert(*id);
     }
 
-    void judge(const Entry& entry, const Outcome& said)
+    void compare(const CopiedPath& copied, const Outcome& from_sa)
     {
-        if (!said && said.cause != Cause::no_path) {
-            ++tally_.unchecked[said.cause];
-        } else if (said && differences(entry.path, said.path).empty()) {
-            ++tally_.same;
+        const std::string& port = port_names_.at(copied.port);
+        if (from_sa.cause == Cause::no_path) {
+            ++result_.gone;
+            reply_.add(GoneItem{{.port = port, .cached = path_fields(copied.path)}});
+        } else if (!from_sa) {
+            ++result_.unchecked;
+            ++unchecked_by_cause_[from_sa.cause];
+        } else if (const auto fields = differences(copied.path, from_sa.path); fields.empty()) {
+            ++result_.same;
         } else {
-            ++(said ? tally_.changed : tally_.gone);
-            out_.add(reply::difference(port_names_.at(entry.port), entry.path, said));
+            ++result_.changed;
+            reply_.add(
+                ChangedItem{{port, fields, path_fields(copied.path), path_fields(from_sa.path)}});
         }
+    }
+
+    void finish()
+    {
+        for (const auto& [cause, count] : unchecked_by_cause_)
+            result_.unchecked_causes.by_name.emplace_back(to_string(cause), count);
+        reply_.finish(result_);
     }
 
     const Resolver& resolver_;
     RequestDispatcher& dispatcher_;
-    Output& out_;
+    ReplyTo<VerifyCommand> reply_;
     Owner owner_;
     Time started_;
     Time next_report_{};
-
     std::map<PortId, std::string> port_names_;
-    std::vector<Entry> entries_;
-    size_t next_ = 0;
+
+    std::deque<PortId> ports_to_copy_;
+    std::optional<PathQuery> last_copied_; // of the first of those ports
+    std::deque<std::vector<CopiedPath>> slices_;
+    size_t taken_from_slice_ = 0;
+
     std::set<RequestId> outstanding_;
-    reply::Tally tally_;
+    std::map<Cause, uint64_t> unchecked_by_cause_;
+    VerifyResult result_;
 };
 
 } // namespace
 
-std::unique_ptr<Task> start_verify(DaemonParts& daemon, const Command& command, Output& out)
+std::unique_ptr<Task> start(const CommandContext& context, const VerifyCommand& command,
+                            ReplyTo<VerifyCommand> reply)
 {
-    return std::make_unique<Verify>(daemon, command, out);
+    return std::make_unique<Verify>(context.daemon, command, reply);
 }
 
 } // namespace ibr::control

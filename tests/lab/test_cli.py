@@ -144,7 +144,7 @@ def test_library_commands_work_with_ibacm(lab):
     assert "not running" in cli(ibacm, "status", status=3).stderr
 
 
-def test_warm_fetches_one_table_and_fills_the_cache(shared_lab, daemon):
+def test_warm_sends_one_bulk_query_and_fills_the_cache(shared_lab, daemon):
     shared_lab.sa.reset_counts()
     assert ask(daemon, "warm", "node[1-32]", "node[30-64]")["resolved"] == 64
     assert shared_lab.sa.count(2, Method.GET_TABLE) == 1

@@ -190,11 +190,11 @@ def test_verify_reports_and_repairs(lab):
         )
 
 
-def test_verify_of_a_large_cache_costs_the_sa_one_table(new_lab):
+def test_verify_of_a_large_cache_costs_the_sa_one_bulk_query(new_lab):
     lab = new_lab(400)
     daemon = lab.daemon(2)
     cli(daemon, "warm", "node[1-400]")
-    # A port asks for a table at most twice in paths.max_age, but a new process may.
+    # A port sends at most two bulk queries in paths.max_age. A restart resets that count.
     daemon.restart()
     lab.change_lid(399, 500)
     total = len(cached(daemon))
@@ -202,6 +202,15 @@ def test_verify_of_a_large_cache_costs_the_sa_one_table(new_lab):
     result = ask(daemon, "verify", status=1)
     assert (result["total"], result["same"], result["changed"]) == (total, total - 1, 1)
     assert lab.sa.count(2, Method.GET_TABLE) == 1 and lab.sa.path_queries(2) < 150 < total
+
+
+def test_verify_checks_each_path_once_although_it_copies_them_in_slices(shared_lab):
+    with shared_lab.daemon(2, {"paths": {"service_id": "always"}}) as daemon:
+        for service_id in range(1, 21):
+            cli(daemon, "warm", "--service-id", str(service_id), "node[3-64]")
+        total = ask(daemon, "status")["cache"]["paths"]
+        result = ask(daemon, "verify")
+        assert result["total"] == result["same"] == total >= 20 * 62
 
 
 def test_monitor_follows_requests_and_events(lab):

@@ -100,7 +100,7 @@ def test_other_users_may_read_the_shared_table_but_not_change_it(daemon):
 
 
 @needs_root
-def test_places_are_kept_for_other_users_and_for_root(daemon):
+def test_connections_are_kept_for_other_users_and_for_root(daemon):
     held = []
 
     def fill(user):

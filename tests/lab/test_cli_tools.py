@@ -75,6 +75,8 @@ def test_completion_and_the_man_page_know_every_command_and_option(daemon):
         offered = options(command) | options()
         assert complete(daemon, command, "--") == offered
         assert [word for word in (command, *offered) if f"*{word}*" not in man_page] == []
+    assert complete(daemon, "st") == {"stats", "status"}
+    assert complete(daemon, "cache", "--p") == {"--paths", "--pkey", "--port"}
     assert complete(daemon, "log-level", "d") == {"debug"}
     assert complete(daemon, "flush", "--port", "") == {"ibsim0:1"}
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The daemon's side of the control socket: requests, labels and health.
 #include "catch.hpp"
 #include "metrics.hpp"
 
@@ -11,7 +12,15 @@ namespace {
 
 Command parse(const std::string& fields)
 {
-    return parse_command(R"({"version": 1, )" + fields + "}");
+    return parse_request(R"({"version": 1, )" + fields + "}");
+}
+
+std::string refusal_of(const std::string& line)
+try {
+    parse_request(line);
+    return "accepted";
+} catch (const Refusal& refusal) {
+    return fmt::format("{}: {}", refusal.code(), refusal.what());
 }
 
 struct NoRoutes : Routes {
@@ -23,16 +32,60 @@ struct NoRoutes : Routes {
 
 TEST_CASE("a control request is typed")
 {
-    const Command command = parse(R"("command": "explain", "destination": "gid:fe80::3",
-        "source": "lid:0x10", "pkey": "0x8001", "service_id": "0xffffffffffffffff")");
+    const auto command = std::get<ExplainCommand>(parse(R"("command": "explain",
+        "destination": "gid:fe80::3", "source": "lid:0x10", "pkey": "0x8001",
+        "service_id": "0xffffffffffffffff")"));
     CHECK((command.destination == End{Gid{Gid::link_local_prefix, Guid{3}}}));
-    CHECK((command.source == End{Lid{16}}));
-    CHECK(command.pkey.value == 0x8001);
-    CHECK(command.service_id == UINT64_MAX);
-    CHECK(parse(R"("command": "flush", "ports": ["a", "b:2"])").ports ==
+    CHECK((command.source.value_or(End{}) == End{Lid{16}}));
+    CHECK(command.pkey.value_or(Partition{}).pkey.value == 0x8001);
+    CHECK(command.service_id.value_or(ServiceId{}) == ServiceId{UINT64_MAX});
+    CHECK(ports_named_in(parse(R"("command": "flush", "ports": ["a", "b:2"])")) ==
           std::vector<std::string>{"a:1", "b:2"});
-    CHECK_FALSE(parse(R"("command": "log-level")").needs_privilege());
-    CHECK(parse(R"("command": "log-level", "level": "error")").needs_privilege());
+    CHECK_FALSE(needs_privilege(parse(R"("command": "log-level")")));
+    CHECK(needs_privilege(parse(R"("command": "log-level", "level": "error")")));
+}
+
+TEST_CASE("a request is written as it is read")
+{
+    for (const std::string fields :
+         {R"("monitor")", R"("log-level","level":"debug")",
+          R"("flush","ports":["a:1","b:2"],"destination":"n\u00f6de")",
+          R"("cache","destination":"fd00::1","pkey":"0x8001","addresses":false)",
+          R"("explain","destination":"gid:fe80::3","source":"lid:9","no_cache":true)"}) {
+        const std::string line = R"({"version":1,"command":)" + fields + "}";
+        CHECK(request_line(parse_request(line)) == line);
+    }
+}
+
+TEST_CASE("a refusal names the first fault of the request")
+{
+    CHECK(refusal_of("[]") == "bad_request: a request must be a JSON object on one line");
+    CHECK(refusal_of(R"({"a": [[1]]})") == "bad_request: the request is nested too deeply");
+    CHECK(refusal_of(R"({"command": "status"})") == "bad_version: 'version' must be 1");
+    CHECK(refusal_of(R"({"version": 1})") == "unknown_command: the daemon has no command ''");
+    const auto cache = [](const std::string& fields) {
+        return refusal_of(R"({"version": 1, "command": "cache", )" + fields + "}");
+    };
+    CHECK(cache(R"("paths": 1, "x": 1)") == "bad_request: 'paths' must be true or false");
+    CHECK(cache(R"("x\n": 1, "paths": 1)") == R"(bad_request: 'cache' has no field 'x\x0a')");
+    CHECK(cache(R"("ports": [])") == "bad_request: 'ports' must be a list of at least one name");
+    CHECK(cache(R"("pkey": "0x8000")") ==
+          R"(bad_request: 'pkey' must be a P_Key in a string, such as "0xffff")");
+    CHECK(refusal_of(R"({"version": 1, "command": "explain"})") ==
+          fmt::format("bad_request: 'destination' must be {}", end_syntax));
+}
+
+TEST_CASE("a listed query has only the fields that it names")
+{
+    PathQuery query{{.dgid = {Gid::link_local_prefix, Guid{3}},
+                     .sgid = {Gid::link_local_prefix, Guid{1}},
+                     .reversible = true}};
+    CHECK(json::to_text(query_fields(query)) == R"({"dgid":"fe80::3"})");
+    query.has_qos_class = true;
+    query.reversible = false;
+    query.rate = with_selector(Selector::exactly, rate_code(10'000));
+    CHECK(json::to_text(query_fields(query)) ==
+          R"({"dgid":"fe80::3","rate_gbps":10.0,"qos_class":0,"reversible":false})");
 }
 
 TEST_CASE("a filter that cannot be read never widens a flush")
@@ -57,7 +110,10 @@ TEST_CASE("an uncabled second port is healthy unless it is asked about")
     const Time now{std::chrono::hours(1)};
     Resolver resolver({}, routes, now, 1);
     const auto problems = [&](std::vector<std::string> ports, Time checked) {
-        return assess(resolver, {.ports = std::move(ports)}, checked).problems.size();
+        Omittable<PortNames> named;
+        if (!ports.empty())
+            named = PortNames{std::move(ports)};
+        return assess(resolver, named, checked).problems.size();
     };
     CHECK(problems({}, now) == 1);
 

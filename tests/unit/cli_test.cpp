@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// resolve-cli's host lists and its text for people.
 #include "catch.hpp"
 #include "commands.hpp"
 #include "hostlist.hpp"

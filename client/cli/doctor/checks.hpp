@@ -2,8 +2,11 @@
 // The checks of `resolve-cli doctor`, what they look at, and what they find.
 #pragma once
 
-#include "json.hpp"
+#include "control_client.hpp"
+#include "formatting.hpp"
 #include "ports.hpp"
+
+#include <map>
 
 namespace ibr::cli {
 
@@ -20,19 +23,20 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 // The node as the kernel describes it, and as the daemon does.
-struct NodeReport { // NOLINT(bugprone-exception-escape): a null Json allocates nothing
+struct NodeReport {
     std::map<std::string, node::AdapterReading> adapters;
     std::vector<SkippedPort> skipped;
-    Json daemon; // its status, or null
-    std::string daemon_problem;
+    std::optional<control::StatusResult> daemon;
+    std::optional<json::Text> daemon_json; // the same, with any fields that this tool does not know
+    std::string daemon_problem;            // why there is no status
 
     // The daemon's status of one port, or null.
-    [[nodiscard]] Json daemons_view(const std::string& port) const;
+    [[nodiscard]] const control::PortStatus* port_status(const std::string& port) const;
 };
 
 NodeReport read_node(const Options& options);
 
-// These send the SA nothing.
+// This sends the SA nothing.
 void check_node(const Options& options, const NodeReport& node, Findings& findings);
 // Returns the number of queries that it sent.
 size_t check_fabric(const Options& options, const NodeReport& node, Findings& findings);

@@ -9,17 +9,56 @@
 #include <filesystem>
 #include <fstream>
 #include <iomanip>
+#include <sstream>
 
 namespace ibr::cli {
 namespace {
 
-constexpr unsigned report_version = 1;
-// Too few for the daemon to fetch a whole table on their account.
+// This is too few lookups to make the daemon send a bulk query.
 constexpr size_t max_peers = 16;
 
 constexpr std::array level_names = {"ok", "note", "skipped", "warning", "error"};
 constexpr std::array level_styles = {Style::good, Style::plain, Style::faint, Style::warning,
                                      Style::bad};
+
+// What `doctor --json` prints.
+
+struct FindingFields {
+    std::string level;
+    std::string check;
+    std::optional<std::string> subject;
+    std::string code;
+    std::string message;
+    std::optional<std::string> advice;
+    JSON_FIELDS(level, check, subject, code, message, advice)
+};
+
+struct AdapterFields {
+    std::string name;
+    std::string firmware;
+    JSON_FIELDS(name, firmware)
+};
+
+struct SystemFields {
+    std::string version;
+    std::string distribution;
+    std::string kernel;
+    std::string machine;
+    unsigned page_size = 0;
+    std::string libibverbs;
+    std::vector<AdapterFields> adapters;
+    JSON_FIELDS(version, distribution, kernel, machine, page_size, libibverbs, adapters)
+};
+
+struct DoctorReport {
+    unsigned report_version = 1;
+    bool healthy = false;
+    std::vector<FindingFields> findings;
+    size_t sa_queries = 0;
+    SystemFields system;
+    std::optional<json::Text> daemon;
+    JSON_FIELDS(report_version, healthy, findings, sa_queries, system, daemon)
+};
 
 std::string distribution()
 {
@@ -31,7 +70,7 @@ std::string distribution()
     return name;
 }
 
-// Such as libibverbs.so.1.14.44.0, which ends in rdma-core's version.
+// Returns a name such as libibverbs.so.1.14.44.0, which ends in rdma-core's version.
 std::string libibverbs_file()
 {
     Dl_info info{};
@@ -41,28 +80,32 @@ std::string libibverbs_file()
                : "";
 }
 
-Json system_json(const NodeReport& node)
+SystemFields system_fields(const NodeReport& node)
 {
     utsname system{};
     uname(&system);
-    Json adapters = Json::array();
+    SystemFields fields{.version = IBRESOLVED_VERSION,
+                        .distribution = distribution(),
+                        .kernel = system.release,
+                        .machine = system.machine,
+                        .page_size = static_cast<unsigned>(getpagesize()),
+                        .libibverbs = libibverbs_file()};
     for (const auto& [name, adapter] : node.adapters)
-        adapters.push_back({{"name", name}, {"firmware", adapter.firmware}});
-    return {{"version", IBRESOLVED_VERSION}, {"distribution", distribution()},
-            {"kernel", system.release},      {"machine", system.machine},
-            {"page_size", getpagesize()},    {"libibverbs", libibverbs_file()},
-            {"adapters", adapters}};
+        fields.adapters.push_back({name, adapter.firmware});
+    return fields;
 }
 
-Json finding_json(const Finding& finding)
+FindingFields finding_fields(const Finding& finding)
 {
-    const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-    return {{"level", level_names.at(static_cast<size_t>(finding.level))},
-            {"check", finding.check},
-            {"subject", or_null(finding.subject)},
-            {"code", finding.code},
-            {"message", finding.message},
-            {"advice", or_null(finding.advice)}};
+    const auto or_null = [](const std::string& text) {
+        return text.empty() ? std::nullopt : std::optional(text);
+    };
+    return {.level = level_names.at(static_cast<size_t>(finding.level)),
+            .check = finding.check,
+            .subject = or_null(finding.subject),
+            .code = finding.code,
+            .message = finding.message,
+            .advice = or_null(finding.advice)};
 }
 
 void show(const Findings& findings)
@@ -98,14 +141,12 @@ Exit doctor(const Options& options)
     };
     const size_t errors = count(Finding::Level::error);
     if (options.json) {
-        Json list = Json::array();
-        std::ranges::transform(findings, std::back_inserter(list), finding_json);
-        print_json({{"report_version", report_version},
-                    {"healthy", errors == 0},
-                    {"findings", list},
-                    {"sa_queries", queries},
-                    {"system", system_json(node)},
-                    {"daemon", node.daemon}});
+        DoctorReport report{.healthy = errors == 0,
+                            .sa_queries = queries,
+                            .system = system_fields(node),
+                            .daemon = node.daemon_json};
+        std::ranges::transform(findings, std::back_inserter(report.findings), finding_fields);
+        print_json(report);
     } else {
         show(findings);
         print_line(fmt::format("{} and {}, after {} to the SA.", count_text(errors, "error"),

@@ -9,7 +9,7 @@ namespace {
 
 using Level = Finding::Level;
 
-// The share of --timeout that each try at a query gets: 2 s by default.
+// Each try at a query gets a fifth of --timeout, which is 2 s by default.
 constexpr int tries_per_timeout = 5;
 
 Finding judge_unopened(const PortInfo& port, const std::system_error& failure)
@@ -56,20 +56,21 @@ bool check_sa(SaProbe& probe, Findings& findings)
     return findings.back().level == Level::ok;
 }
 
-// A table of all paths would be no small query. An SA that withholds those withholds links too.
-void check_permissions(SaProbe& probe, const Json& view, Findings& findings)
+// A bulk query would cost the SA too much for a check. An SA that withholds bulk replies withholds
+// LinkRecords too, so this asks for the port's link instead.
+void check_permissions(SaProbe& probe, const control::PortStatus* status, Findings& findings)
 {
     const std::string name = probe.port().name();
     const size_t before = findings.size();
     const auto link = probe.ask(sa::GetLink{probe.port().lid});
     if (!link || link->status != sa::Status::success ||
-        (!view.is_null() && view.at("sa").value("bulk", "on") == "ignored"))
+        (status && status->sa.bulk.value_or("on") == "ignored"))
         findings.push_back(
             {Level::note, "permits", name, "single_paths_only",
-             "The SA gives this node single paths, but not its link or a table of all paths. "
+             "The SA gives this node single paths, but not its link or a bulk reply. "
              "NVIDIA's enhanced trust model does that. Large jobs cost the SA one query a peer.",
              "Set sa.bulk to false, or have the subnet manager trust this node."});
-    const std::string notices = view.is_null() ? "off" : text(view.at("sa"), "notices");
+    const std::string notices = status ? status->sa.notices : "off";
     if (notices == "unavailable")
         findings.push_back({Level::warning, "permits", name, "notices_taken",
                             "sa.notices is true, but another program takes this port's notices.",
@@ -96,8 +97,8 @@ Finding check_qos(SaProbe& probe, const NodeReport& node)
                 "unknown",
                 "The SA does not say whether QoS is on, so stock librdmacm is left to the kernel.",
                 "If you know that it is off, set paths.service_id to never."};
-    if (const Json view = node.daemons_view(name); !view.is_null()) {
-        if (view.at("sa").at("supports_qos") == !info->supports_qos)
+    if (const control::PortStatus* status = node.port_status(name)) {
+        if (status->sa.supports_qos == !info->supports_qos)
             return {Level::warning,
                     "qos",
                     name,
@@ -105,9 +106,9 @@ Finding check_qos(SaProbe& probe, const NodeReport& node)
                     fmt::format("QoS is {}, and the daemon has not noticed yet.",
                                 info->supports_qos ? "on" : "off"),
                     "Run: resolve-cli flush"};
-        const Json librdmacm = node.daemon.value("librdmacm", Json::object());
-        if (info->supports_qos && librdmacm.value("enabled", true) &&
-            !librdmacm.value("strict", false))
+        // A daemon of release 0.1.0 does not report this, and is never strict.
+        const auto& librdmacm = node.daemon->librdmacm;
+        if (info->supports_qos && (!librdmacm || (librdmacm->enabled && !librdmacm->strict)))
             return {Level::warning,
                     "qos",
                     name,
@@ -140,7 +141,7 @@ size_t check_fabric(const Options& options, const NodeReport& node, Findings& fi
             SaProbe& probe = probes.back();
             if (!check_sa(probe, findings))
                 continue;
-            check_permissions(probe, node.daemons_view(port.name()), findings);
+            check_permissions(probe, node.port_status(port.name()), findings);
             findings.push_back(check_qos(probe, node));
             answering[port.name()] = &probe;
         }

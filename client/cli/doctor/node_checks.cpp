@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The doctor's checks of the node itself: the daemon, its rivals, the ports and the kernel service.
+// The doctor's checks of the node itself: the daemon, other resolvers, the kernel service and the
+// ports.
 #include "checks.hpp"
 #include "kernel_listeners.hpp"
 #include "owned.hpp"
@@ -20,14 +21,14 @@ constexpr char remove_ibacm[] = "Run: systemctl mask --now ibacm.service ibacm.s
 
 Finding check_daemon(const NodeReport& node)
 {
-    if (node.daemon.is_null())
+    if (!node.daemon)
         return {Level::error,
                 "daemon",
                 "",
                 "unreachable",
                 node.daemon_problem,
                 "Start it: systemctl start ibresolved. Until then the kernel asks the SA itself."};
-    const std::string version = text(node.daemon, "version");
+    const std::string& version = node.daemon->version;
     if (version != IBRESOLVED_VERSION)
         return {Level::warning,
                 "daemon",
@@ -37,14 +38,14 @@ Finding check_daemon(const NodeReport& node)
                 "Finish the upgrade: systemctl restart ibresolved"};
     return {Level::ok, "daemon", "", "running",
             fmt::format("Version {} has run for {}.", version,
-                        duration(node.daemon, "uptime_seconds"))};
+                        duration_text(node.daemon->uptime_seconds))};
 }
 
-// ibresolved would have answered on its control socket too.
+// A daemon that answers ACM, but has no control socket, is not ibresolved.
 bool another_daemon_serves_clients(const Options& options, const NodeReport& node)
 {
     ibresolve* handle = nullptr;
-    if (!node.daemon.is_null() || ibresolve_open(&handle, options.runtime_dir.c_str()) != 0)
+    if (node.daemon || ibresolve_open(&handle, options.runtime_dir.c_str()) != 0)
         return false;
     const Owned<ibresolve, ibresolve_close> owner(handle);
     ibresolve_set_timeout(handle, static_cast<int>(options.timeout.count()));
@@ -65,7 +66,7 @@ bool is_ibacm_enabled()
 
 bool serves_kernel(const NodeReport& node)
 {
-    return !node.daemon.is_null() && node.daemon.at("kernel").at("serving") == true;
+    return node.daemon && node.daemon->kernel.serving;
 }
 
 // The names of the programs, beside the daemon, that get the kernel's requests.
@@ -77,7 +78,7 @@ std::vector<std::string> other_kernel_listeners(const NodeReport& node)
         std::getline(std::ifstream(fmt::format("/proc/{}/comm", id)), name);
         names.push_back(name);
     }
-    // A socket has its process's ID only if it was that process's first.
+    // Only a process's first netlink socket has the process's ID, so the daemon's may have no name.
     auto ours = std::ranges::find(names, "ibresolved");
     if (ours == names.end())
         ours = std::ranges::find(names, "");
@@ -128,17 +129,17 @@ void check_conflicts(const Options& options, const NodeReport& node, Findings& f
 
 Finding check_kernel_service(const NodeReport& node)
 {
-    if (node.daemon.is_null())
+    if (!node.daemon)
         return {Level::skipped, "kernel", "", "no_daemon", "This needs the daemon."};
-    const Json& kernel = node.daemon.at("kernel");
+    const control::KernelStatus& kernel = node.daemon->kernel;
     if (serves_kernel(node))
         return {Level::ok, "kernel", "", "served",
                 fmt::format("The daemon has answered {} of its requests, and refused {}.",
-                            text(kernel, "answered"), text(kernel, "refused"))};
-    if (!kernel.value("enabled", true))
+                            kernel.answered, kernel.refused)};
+    if (!kernel.enabled.value_or(true))
         return {Level::note, "kernel", "", "disabled",
                 "kernel.enabled is false, so the kernel asks the SA for every path."};
-    if (node.daemon.at("ports").empty())
+    if (node.daemon->ports.empty())
         return {Level::skipped, "kernel", "", "no_port",
                 "The daemon serves the kernel only once it has a port."};
     return {Level::warning,
@@ -166,12 +167,12 @@ Finding describe_skipped(const SkippedPort& port)
             std::string("Not used. ") + reasons.at(static_cast<size_t>(port.reason))};
 }
 
-std::vector<std::string> pkeys_of(const PortInfo& port)
+std::vector<Pkey> pkeys_of(const PortInfo& port)
 {
-    std::vector<std::string> pkeys;
+    std::vector<Pkey> pkeys;
     for (const Pkey pkey : port.pkeys)
         if (pkey)
-            pkeys.push_back(to_string(pkey));
+            pkeys.push_back(pkey);
     return pkeys;
 }
 
@@ -187,39 +188,49 @@ Finding check_port(const PortInfo& port)
                 "means that no subnet manager has reached it."};
     return {Level::ok, "port", port.name(), "active",
             fmt::format("Active at {:g} Gb/s, with LID {} and P_Keys {}.",
-                        rate_mbps(port.rate) / 1000.0, raw(port.lid), join(pkeys_of(port)))};
+                        rate_mbps(port.rate) / 1000.0, raw(port.lid),
+                        pkeys_text(pkeys_of(port), ", "))};
 }
 
-// No event can be raised without changing something, but a missed one leaves a trace.
+// What a port event can change.
+struct PortState {
+    bool active = false;
+    Gid gid;
+    Lid lid{};
+    Lid sm_lid{};
+    std::vector<Pkey> pkeys;
+    JSON_FIELDS(active, gid, lid, sm_lid, pkeys)
+};
+
+// The doctor cannot raise an event without disturbing the port. It looks instead for the effect of
+// a missed event: the daemon and the kernel describe the port differently.
 Finding check_events(const PortInfo& port, const NodeReport& node)
 {
-    if (node.daemon.is_null())
+    if (!node.daemon)
         return {Level::skipped, "events", port.name(), "no_daemon", "This needs the daemon."};
-    const Json view = node.daemons_view(port.name());
-    if (view.is_null())
+    const control::PortStatus* status = node.port_status(port.name());
+    if (!status)
         return {Level::error,
                 "events",
                 port.name(),
                 "port_not_served",
                 "The daemon has not opened this port.",
                 read_the_log};
-    const Json now{{"active", port.active},
-                   {"gid", to_string(port.gid())},
-                   {"lid", raw(port.lid)},
-                   {"sm_lid", raw(port.sm_lid)},
-                   {"pkeys", pkeys_of(port)}};
-    Json differing = Json::array();
-    for (const auto& field : now.items())
-        if (view.at(field.key()) != field.value() && (port.active || field.key() == "active"))
-            differing.push_back(field.key());
+    const FieldTexts seen = field_texts(
+        PortState{status->active, status->gid, status->lid, status->sm_lid, status->pkeys});
+    const FieldTexts now =
+        field_texts(PortState{port.active, port.gid(), port.lid, port.sm_lid, pkeys_of(port)});
+    std::vector<std::string> differing = differing_fields(seen, now);
+    // The other fields mean nothing on a port that is not active.
+    std::erase_if(differing, [&](const auto& name) { return !port.active && name != "active"; });
     if (!differing.empty())
         return {Level::error,
                 "events",
                 port.name(),
                 "missed_change",
-                "The daemon has missed a change: " + changes_text(differing, view, now),
+                "The daemon has missed a change: " + changes_text(differing, seen, now),
                 "Run this again. If it stays, run `resolve-cli reload`, and report it as a bug."};
-    if (view.at("verbs") != true)
+    if (!status->verbs)
         return {Level::warning,
                 "events",
                 port.name(),

@@ -9,43 +9,45 @@ namespace ibr::cli {
 namespace {
 
 // Only the daemon knows its settings, and only root can find out that a port has no QP1.
-std::optional<SkippedPort::Reason> daemons_reason_to_skip(const Json& status,
+std::optional<SkippedPort::Reason> daemons_reason_to_skip(const NodeReport& node,
                                                           const std::string& name)
 {
-    if (!status.contains("skipped_ports"))
+    if (!node.daemon || !node.daemon->skipped_ports)
         return std::nullopt;
-    for (const Json& port : status.at("skipped_ports"))
+    for (const control::SkippedPortStatus& port : *node.daemon->skipped_ports)
         for (const auto reason : {SkippedPort::Reason::excluded, SkippedPort::Reason::no_qp1})
-            if (text(port, "name") == name &&
-                text(port, "reason") == SkippedPort{.reason = reason}.reason_name())
+            if (port.name == name && port.reason == SkippedPort{.reason = reason}.reason_name())
                 return reason;
     return std::nullopt;
 }
 
 } // namespace
 
-Json NodeReport::daemons_view(const std::string& port) const
+const control::PortStatus* NodeReport::port_status(const std::string& port) const
 {
-    if (!daemon.is_null())
-        for (const Json& view : daemon.at("ports"))
-            if (text(view, "name") == port)
-                return view;
-    return {};
+    if (daemon)
+        for (const control::PortStatus& status : daemon->ports)
+            if (status.name == port)
+                return &status;
+    return nullptr;
 }
 
 NodeReport read_node(const Options& options)
 {
     NodeReport report;
     try {
-        Options plain = options;
-        plain.destinations.clear();
-        report.daemon = call(plain, "status");
+        const auto status = call(options, control::StatusCommand{});
+        report.daemon = status.value;
+        report.daemon_json = status.original;
     } catch (const Failure& failure) {
+        // The checks would take the daemon for absent, and give the wrong advice.
+        if (failure.code() == bad_reply_code)
+            throw;
         report.daemon_problem = failure.what();
     }
     const auto skip = [&](const std::string& name, std::optional<SkippedPort::Reason> reason = {}) {
         if (!reason)
-            reason = daemons_reason_to_skip(report.daemon, name);
+            reason = daemons_reason_to_skip(report, name);
         if (reason)
             report.skipped.push_back({name, *reason});
         return reason.has_value();

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Compares a sample of the cache, and the path to each named peer, with what the SA says now.
 #include "path_checks.hpp"
 
 #include <random>
@@ -10,49 +11,53 @@ using Level = Finding::Level;
 
 constexpr size_t paths_per_port = 8;
 
-// A path that the daemon built from a multicast group or from the port itself has its own lifetime.
-constexpr std::array compared_fields = {"slid",      "dlid",      "pkey",          "sl",
-                                        "mtu_bytes", "rate_gbps", "traffic_class", "hop_limit"};
+using control::PathFields;
+using control::PathItem;
+using control::QueryFields;
 
-uint64_t number_in(const Json& object, const char* field)
+// The lifetime is not compared, because a path that the daemon built from a multicast group or from
+// the port itself has a lifetime of its own.
+FieldTexts compared_fields(const PathFields& path)
 {
-    return object.contains(field) ? parse_number(text(object, field), UINT64_MAX).value_or(0) : 0;
+    return field_texts(PathFields{.slid = path.slid,
+                                  .dlid = path.dlid,
+                                  .pkey = path.pkey,
+                                  .sl = path.sl,
+                                  .mtu_bytes = path.mtu_bytes,
+                                  .rate_gbps = path.rate_gbps,
+                                  .traffic_class = path.traffic_class,
+                                  .hop_limit = path.hop_limit});
 }
 
-Gid gid_in(const Json& object, const char* field)
+// The listing gives an MTU, a rate or a lifetime without its selector, so a query that names one
+// cannot be repeated.
+bool can_repeat(const QueryFields& query)
 {
-    return parse_gid(object.value(field, "")).value_or(Gid{});
+    return !query.mtu_bytes && !query.rate_gbps && !query.packet_lifetime;
 }
 
-// The listing gives an MTU or a rate without its selector, so such a query cannot be repeated.
-bool can_repeat(const Json& query)
+PathQuery to_query(const QueryFields& query, const Gid& source)
 {
-    return !query.contains("mtu_bytes") && !query.contains("rate_gbps") &&
-           !query.contains("packet_lifetime");
+    return {{.dgid = query.dgid.value_or(Gid{}),
+             .sgid = source,
+             .service_id = static_cast<uint64_t>(query.service_id.value_or(control::ServiceId{})),
+             .dlid = query.dlid.value_or(Lid{}),
+             .slid = query.slid.value_or(Lid{}),
+             .flow_label = query.flow_label.value_or(0),
+             .hop_limit = query.hop_limit.value_or(0),
+             .traffic_class = query.traffic_class.value_or(0),
+             .reversible = query.reversible.value_or(true),
+             .pkey = query.pkey.value_or(Pkey{}),
+             .qos_class = query.qos_class.value_or(0),
+             .sl = query.sl.value_or(0)},
+            query.qos_class.has_value()};
 }
 
-PathQuery read_query(const Json& query, const Json& path)
+// The caller fills in the finding's check and subject.
+Finding compare_with_sa(SaProbe& probe, const QueryFields& query, const PathFields& ours)
 {
-    return {{.dgid = gid_in(query, "dgid"),
-             .sgid = gid_in(path, "sgid"),
-             .service_id = number_in(query, "service_id"),
-             .dlid = static_cast<Lid>(number_in(query, "dlid")),
-             .slid = static_cast<Lid>(number_in(query, "slid")),
-             .flow_label = static_cast<uint32_t>(number_in(query, "flow_label")),
-             .hop_limit = static_cast<uint8_t>(number_in(query, "hop_limit")),
-             .traffic_class = static_cast<uint8_t>(number_in(query, "traffic_class")),
-             .reversible = query.value("reversible", true),
-             .pkey = {static_cast<uint16_t>(number_in(query, "pkey"))},
-             .qos_class = static_cast<uint16_t>(number_in(query, "qos_class")),
-             .sl = static_cast<uint8_t>(number_in(query, "sl"))},
-            query.contains("qos_class")};
-}
-
-// The finding lacks its check and subject.
-Finding compare_with_sa(SaProbe& probe, const PathQuery& query, const Json& ours)
-{
-    const std::string destination = text(ours, "dgid");
-    const auto reply = probe.ask(sa::GetPath{query});
+    const std::string destination = to_string(ours.dgid);
+    const auto reply = probe.ask(sa::GetPath{to_query(query, ours.sgid)});
     if (!reply || reply->status == sa::Status::refused)
         return {Level::warning,
                 "",
@@ -64,14 +69,11 @@ Finding compare_with_sa(SaProbe& probe, const PathQuery& query, const Json& ours
     std::string difference = "the SA has no such path";
     if (const auto* paths = std::get_if<std::vector<Path>>(&reply->body);
         paths && !paths->empty()) {
-        const auto theirs = control::path_json<Json>(paths->front());
-        Json differing = Json::array();
-        for (const char* field : compared_fields)
-            if (ours.at(field) != theirs.at(field))
-                differing.push_back(field);
+        const FieldTexts theirs = compared_fields(control::path_fields(paths->front()));
+        const auto differing = differing_fields(compared_fields(ours), theirs);
         if (differing.empty())
             return {Level::ok, "", "", "same", "The SA agrees: " + path_summary(ours) + "."};
-        difference = changes_text(differing, ours, theirs);
+        difference = changes_text(differing, compared_fields(ours), theirs);
     }
     return {Level::error,
             "",
@@ -82,29 +84,30 @@ Finding compare_with_sa(SaProbe& probe, const PathQuery& query, const Json& ours
             "neither paths.source nor paths.route_file is set, report it as a bug."};
 }
 
-// A random few of each port's, so that repeated runs cover more.
-std::map<std::string, std::vector<Json>> sample_cache(Options options)
+using Samples = std::map<std::string, std::vector<PathItem>>; // by the port's name
+
+// Each port's sample is random, so that repeated runs cover more of the cache.
+Samples sample_cache(const Options& options)
 {
-    options.destinations.clear();
-    options.paths = true;
-    std::map<std::string, std::vector<Json>> samples;
+    Samples samples;
     std::map<std::string, size_t> seen;
     std::minstd_rand random(std::random_device{}());
-    call(options, "cache", [&](const Json& item) {
-        if (item.at("type") != "path" || item.at("expired") == true ||
-            !can_repeat(item.at("query")))
+    const control::CacheCommand only_paths{.addresses = false};
+    call(options, only_paths, [&](const ItemOf<control::CacheCommand>& received) {
+        const auto* item = std::get_if<PathItem>(&received.value);
+        if (!item || item->entry.expired || !can_repeat(item->query))
             return;
-        std::vector<Json>& sample = samples[text(item, "port")];
-        const size_t place = random() % ++seen[text(item, "port")];
+        std::vector<PathItem>& sample = samples[item->entry.port];
+        const size_t index = random() % ++seen[item->entry.port];
         if (sample.size() < paths_per_port)
-            sample.push_back(item);
-        else if (place < paths_per_port)
-            sample[place] = item;
+            sample.push_back(*item);
+        else if (index < paths_per_port)
+            sample[index] = *item;
     });
     return samples;
 }
 
-Finding check_sample(SaProbe& probe, const std::vector<Json>& sample)
+Finding check_sample(SaProbe& probe, const std::vector<PathItem>& sample)
 {
     if (sample.empty())
         return {Level::skipped,
@@ -113,9 +116,8 @@ Finding check_sample(SaProbe& probe, const std::vector<Json>& sample)
                 "none_cached",
                 "The daemon has no path cached.",
                 "Name another node: resolve-cli doctor PEER"};
-    for (const Json& item : sample) {
-        const Json& path = item.at("path");
-        Finding finding = compare_with_sa(probe, read_query(item.at("query"), path), path);
+    for (const PathItem& item : sample) {
+        Finding finding = compare_with_sa(probe, item.query, item.path);
         if (finding.level != Level::ok)
             return finding;
     }
@@ -124,32 +126,31 @@ Finding check_sample(SaProbe& probe, const std::vector<Json>& sample)
         fmt::format("The SA agrees with {} from the cache.", count_text(sample.size(), "path"))};
 }
 
-Finding check_peer(Options options, const std::string& peer, const SaProbes& probes)
+Finding check_peer(const Options& options, const std::string& peer, const SaProbes& probes)
 {
-    options.destinations = {peer};
-    const Json result = call(options, "explain");
-    if (const Json& diagnosis = result.at("diagnosis"); !diagnosis.is_null())
-        return {
-            Level::error,
-            "",
-            "",
-            "unresolved",
-            text(diagnosis, "message"),
-            fmt::format("Check {}.",
-                        join(diagnosis.at("checks").get<std::vector<std::string>>(), "; and "))};
-    const Json& path = result.at("path");
-    if (path.at("dgid") == path.at("sgid"))
+    const control::End destination = control::parse_end(peer).value_or(control::End{});
+    const auto result = call(options, control::ExplainCommand{.destination = destination}).value;
+    if (const auto& diagnosis = result.diagnosis)
+        return {Level::error,
+                "",
+                "",
+                "unresolved",
+                diagnosis->message,
+                fmt::format("Check {}.", join(diagnosis->checks, "; and "))};
+    const PathFields& path = path_of(result);
+    if (path.dgid == path.sgid)
         return {
             Level::note, "", "", "own_port",
             "This is the node's own port, whose path need not be the SA's: see paths.loopback."};
-    const auto probe = probes.find(text(result, "port"));
+    const auto probe = probes.find(result.lookup.port.value_or(""));
     if (probe == probes.end())
         return {Level::skipped, "", "", "no_sa",
                 "The SA could not be asked. The daemon says: " + path_summary(path) + "."};
-    Json query{{"dgid", path.at("dgid")}, {"pkey", path.at("pkey")}};
-    if (lower_case(peer).starts_with("lid:")) // with an LMC, the port has others
-        query["dlid"] = path.at("dlid");
-    return compare_with_sa(*probe->second, read_query(query, path), path);
+    QueryFields query{.dgid = path.dgid, .pkey = path.pkey};
+    // With an LMC the port has several LIDs, and the SA might choose another.
+    if (std::holds_alternative<Lid>(destination))
+        query.dlid = path.dlid;
+    return compare_with_sa(*probe->second, query, path);
 }
 
 template <typename Check>
@@ -158,6 +159,8 @@ void add(Findings& findings, const char* name, const std::string& subject, Check
     try {
         findings.push_back(check());
     } catch (const Failure& failure) {
+        if (failure.code() == bad_reply_code)
+            throw;
         findings.push_back({Level::skipped, "", "", "no_daemon", failure.what()});
     }
     findings.back().check = name;
@@ -168,7 +171,7 @@ void add(Findings& findings, const char* name, const std::string& subject, Check
 
 void check_cached_paths(const Options& options, const SaProbes& probes, Findings& findings)
 {
-    std::optional<std::map<std::string, std::vector<Json>>> samples;
+    std::optional<Samples> samples;
     for (const auto& probe : probes)
         add(findings, "paths", probe.first, [&] {
             if (!samples)

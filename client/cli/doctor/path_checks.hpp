@@ -7,7 +7,7 @@
 
 namespace ibr::cli {
 
-// By the port's name. Only ports whose SA has answered have one.
+// The probe of each port whose SA has answered, by the port's name.
 using SaProbes = std::map<std::string, SaProbe*>;
 
 void check_cached_paths(const Options& options, const SaProbes& probes, Findings& findings);

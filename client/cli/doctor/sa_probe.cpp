@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Sends one query at a time, and waits for its reply.
 #include "sa_probe.hpp"
 
 namespace ibr::cli {

@@ -14,7 +14,7 @@ public:
     {
     }
 
-    // Sends the query twice at most. Nothing, if the SA stays silent or busy.
+    // Sends the query twice at most. Returns nothing if the SA stays silent or busy.
     std::optional<sa::Reply> ask(const sa::Query& query);
 
     [[nodiscard]] const PortInfo& port() const { return port_; }
