@@ -4,6 +4,7 @@
 import os
 import signal
 import socket
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Mapping, Optional, Sequence, TypeVar
 
@@ -16,6 +17,7 @@ from .paths import DAEMON, built
 from .processes import Command, Service
 from .sandbox import Sandbox
 from .shell import Shell
+from .waiting import wait_until
 
 S = TypeVar("S", bound="_Server")
 
@@ -145,6 +147,19 @@ class Daemon(_Server):
     def port(self) -> int:
         """ib_acme's TCP port on 127.0.0.1. librdmacm has another."""
         return int((self.runtime_dir / "ibacm-tcp.port").read_text())
+
+    @property
+    def log(self) -> str:
+        """What it has logged since it last started. Another thread writes that, so wait for it."""
+        wait_until(lambda: not self._is_writing_its_log(), "the log to be written")
+        return super().log
+
+    def _is_writing_its_log(self) -> bool:
+        with suppress(OSError):  # it has exited, or a thread has
+            for file in Path(f"/proc/{self.pid}/task").glob("*/stat"):
+                if file.read_text().split()[1:3] in (["(log)", "R"], ["(log)", "D"]):
+                    return True
+        return False
 
     def connect_as_librdmacm(self, *, tcp: bool = False) -> AcmClient:
         """By librdmacm's names. Its requests also have tid=0."""
