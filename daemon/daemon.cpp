@@ -121,7 +121,7 @@ void Daemon::update_kernel_service()
     if (kernel_ || kernel_refused_ || resolver_.ports().empty())
         return;
     try {
-        kernel_.emplace(loop_, dispatcher_, [this] { adapters_.catch_up(); });
+        kernel_.emplace(loop_, dispatcher_, [this] { adapters_.drain_events(); });
     } catch (const std::system_error& error) {
         kernel_refused_ = true;
         log::warning("not serving the kernel, which needs RDMA netlink and CAP_NET_ADMIN: {}",
@@ -150,7 +150,7 @@ void Daemon::finish_turn()
             break;
         deliver(std::exchange(resolver_.outbox(), {}));
     }
-    clients_.store_newcomers();
+    clients_.store_new_clients();
     if (librdmacm_listeners_)
         librdmacm_listeners_->set_published(!clients_.is_crowded());
     if (control_)

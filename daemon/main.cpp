@@ -40,15 +40,15 @@ int run(const CommandLine& line)
     if (!settings.config)
         return report(settings);
 
-    std::optional<Detachment> detachment;
+    std::optional<Daemonizer> daemonizer;
     if (line.detach)
-        detachment.emplace();
+        daemonizer.emplace();
     prepare_process();
     Daemon daemon(line.flags, with_hosts_in_time(std::move(settings)), std::move(inherited),
                   !line.detach);
-    if (detachment) {
+    if (daemonizer) {
         log::flush(); // whoever started us may read the log as soon as the parent exits
-        detachment->finish();
+        daemonizer->finish();
     }
     daemon.run();
     return EX_OK;

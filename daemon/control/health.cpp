@@ -9,7 +9,7 @@ SaHealth sa_health(const Port& port, Time checked)
 {
     const SaScheduler& scheduler = port.scheduler();
     const bool is_unconfirmed = scheduler.health() == SaHealth::up &&
-                                scheduler.last_heard() < checked - SaSession::sign_of_life_age;
+                                scheduler.last_reply_at() < checked - SaSession::sign_of_life_age;
     return !port.info().active || is_unconfirmed ? SaHealth::unknown : scheduler.health();
 }
 

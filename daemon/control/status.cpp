@@ -42,8 +42,8 @@ SaStatus describe_sa(const Resolver& resolver, const Port& port, SaHealth health
                     .busy = stats.busy};
     if (const auto latency = scheduler.latency())
         status.latency_seconds = to_seconds(*latency);
-    if (scheduler.last_heard() != Time::min())
-        status.silent_seconds = to_seconds(resolver.now() - scheduler.last_heard());
+    if (scheduler.last_reply_at() != Time::min())
+        status.silent_seconds = to_seconds(resolver.now() - scheduler.last_reply_at());
     return status;
 }
 

@@ -24,16 +24,17 @@ struct Context {
 
     // A number from 0 up to 1. The standard's distributions differ between libraries, and a
     // simulation must replay from its seed with any of them.
-    double draw() { return static_cast<double>(random() >> 11) * 0x1p-53; }
+    double random_fraction() { return static_cast<double>(random() >> 11) * 0x1p-53; }
 
     // A random time between two fractions of a span, so that 10,000 nodes do not act in step.
     Duration jitter(Duration span, double low, double high)
     {
-        return std::chrono::duration_cast<Duration>(span * (low + (high - low) * draw()));
+        return std::chrono::duration_cast<Duration>(span *
+                                                    (low + (high - low) * random_fraction()));
     }
 
     // The next multiple of the period by the wall clock, for what nodes should do in step.
-    [[nodiscard]] Time next_beat(Duration period) const
+    [[nodiscard]] Time next_wall_clock_multiple(Duration period) const
     {
         const Duration wall_clock = now.time_since_epoch() + wall_clock_lead;
         return now + (period - wall_clock % period) % period;

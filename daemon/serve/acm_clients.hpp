@@ -30,7 +30,7 @@ public:
     // Serves the connections that have got answers since the last call.
     void flush();
     // Call at the end of each turn, so that systemd has a new client before we read from it.
-    void store_newcomers() { store_.flush(); }
+    void store_new_clients() { store_.flush(); }
 
     // Whether half of the descriptors for refused clients are in use.
     [[nodiscard]] bool is_crowded() const { return refused_clients_.size() >= refused_limit_ / 2; }

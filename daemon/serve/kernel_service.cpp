@@ -37,8 +37,8 @@ std::optional<Request> translate(const kernel::Request& asked, const Resolver& r
 // We insist on CAP_NET_ADMIN. Newer kernels let a process listen without it, but not reply, and the
 // kernel would then wait in vain for each reply.
 KernelService::KernelService(EventLoop& loop, RequestDispatcher& dispatcher,
-                             std::function<void()> catch_up)
-    : dispatcher_(dispatcher), catch_up_(std::move(catch_up)),
+                             std::function<void()> drain_events)
+    : dispatcher_(dispatcher), drain_events_(std::move(drain_events)),
       socket_(NETLINK_RDMA, 1U << (RDMA_NL_GROUP_LS - 1), NetlinkSocket::Needs::cap_net_admin),
       watch_(loop, socket_.fd(), [this](uint32_t) { read_requests(); })
 {
@@ -66,7 +66,7 @@ void KernelService::read_requests()
     // IPoIB asks once after a port event, and keeps the answer, so that answer must not predate the
     // event. Reading the events after the requests catches every event that was raised before any
     // of these requests.
-    catch_up_();
+    drain_events_();
     for (const kernel::Request& request : requests)
         handle(request);
 }

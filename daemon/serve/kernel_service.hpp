@@ -16,9 +16,10 @@ namespace ibr {
 // subnet. When we are the only listener, we always reply, or the kernel would wait for two seconds.
 class KernelService {
 public:
-    // catch_up() must give the core every port event and notice that has been raised so far. Throws
-    // std::system_error, most often because the process lacks CAP_NET_ADMIN.
-    KernelService(EventLoop& loop, RequestDispatcher& dispatcher, std::function<void()> catch_up);
+    // drain_events() must give the core every port event and notice that has been raised so far.
+    // Throws std::system_error, most often because the process lacks CAP_NET_ADMIN.
+    KernelService(EventLoop& loop, RequestDispatcher& dispatcher,
+                  std::function<void()> drain_events);
     KernelService(const KernelService&) = delete;
     KernelService& operator=(const KernelService&) = delete;
     // Refuses the unanswered requests, so that the kernel need not wait.
@@ -35,7 +36,7 @@ private:
     bool leave_to_others();
 
     RequestDispatcher& dispatcher_;
-    std::function<void()> catch_up_;
+    std::function<void()> drain_events_;
     NetlinkSocket socket_;
     Watch watch_;
     std::map<RequestId, kernel::Ticket> pending_;

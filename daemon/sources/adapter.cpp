@@ -70,7 +70,7 @@ void Adapter::retry()
     start_reading();
 }
 
-void Adapter::catch_up()
+void Adapter::drain_events()
 {
     if (verbs_ && !on_events(verbs_->take_events()))
         return;

@@ -42,7 +42,7 @@ public:
     // Tries at once to open whatever could not be opened.
     void retry();
     // Tells the core of every event and MAD that has arrived. It may call lost().
-    void catch_up();
+    void drain_events();
 
     [[nodiscard]] const node::Device& device() const { return device_; }
     [[nodiscard]] const std::vector<SkippedPort>& skipped() const { return skipped_; }

@@ -128,11 +128,11 @@ std::vector<SkippedPort> Adapters::skipped() const
     return all;
 }
 
-void Adapters::catch_up()
+void Adapters::drain_events()
 {
     // The iterator advances first, because an adapter that finds its device gone is erased.
     for (auto adapter = adapters_.begin(); adapter != adapters_.end();)
-        adapter++->second.catch_up();
+        adapter++->second.drain_events();
 }
 
 void Adapters::deliver(const Outbox& out)

@@ -16,7 +16,7 @@ public:
     // Applies the settings after a reload.
     void reconfigure(PortPatterns excluded);
     // Tells the core of every port event and notice that has been raised so far.
-    void catch_up();
+    void drain_events();
     // Sends the outbox's SA queries and multicast datagrams, and follows its changes of membership.
     void deliver(const Outbox& out);
 

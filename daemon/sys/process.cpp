@@ -79,7 +79,7 @@ Signals::Signals(EventLoop& loop, std::function<void(int)> handler)
 {
 }
 
-Detachment::Detachment()
+Daemonizer::Daemonizer()
 {
     int ends[2];
     check(pipe2(ends, O_CLOEXEC), "pipe");
@@ -99,7 +99,7 @@ Detachment::Detachment()
     _exit(WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE);
 }
 
-void Detachment::finish()
+void Daemonizer::finish()
 {
     const Fd null(check(open("/dev/null", O_RDWR | O_CLOEXEC), "/dev/null"));
     for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})

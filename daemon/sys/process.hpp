@@ -28,10 +28,10 @@ private:
 
 // Forks into the background, for ibacm's flag -D. The parent waits until the child is serving or
 // has failed, and its exit status says which.
-class Detachment {
+class Daemonizer {
 public:
     // Returns only in the child.
-    Detachment();
+    Daemonizer();
     // Redirects the standard streams to /dev/null, and tells the parent to exit with success.
     void finish();
 

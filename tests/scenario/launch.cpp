@@ -153,11 +153,11 @@ private:
 
         size_t ahead = 0;
         const auto is_hopeless = [&](JobId job, Time since) {
-            if (!scheduler_.is_queued(job) || !scheduler_.pace().is_slow(now))
+            if (!scheduler_.is_queued(job) || !scheduler_.congestion().is_slow(now))
                 return false;
             const auto before_table = planner_.answers_before_bulk_query(query_for(1));
             return scheduler_.earliest_answer(std::min(ahead++, before_table.value_or(SIZE_MAX))) >
-                   DeadlineForecast::kernel_limit(scheduler_.pace(), since, now);
+                   DeadlineForecast::kernel_limit(scheduler_.congestion(), since, now);
         };
         for (auto request = waiting_.begin(); request != waiting_.end();) {
             const auto [job, since] = *request;

@@ -310,7 +310,7 @@ private:
                 world_.core.on_sa_reply(our_port, reply);
                 if (!is_awaited)
                     return;
-                last_heard_ = std::max(last_heard_, sent);
+                last_reply_at_ = std::max(last_reply_at_, sent);
                 note_reply(send.query, reply, version);
                 if (had_outage) // what is still on its way back counts
                     oracle_.void_before(world_.now() - longest_way);
@@ -389,7 +389,9 @@ private:
     void check_path(const Request& request, Path path, Time since) const
     {
         ensure(world_.subnet.active, "wrong path: the port is down");
-        ensure(!request.destination || !world_.routes.by_ethernet.contains(*request.destination),
+        const bool names_our_port = request.hint.sgid || request.hint.slid != Lid{};
+        ensure(!request.destination || names_our_port ||
+                   !world_.routes.by_ethernet.contains(*request.destination),
                "wrong path: the address is routed over Ethernet");
         const PathQuery query = own_query(request);
         // librdmacm gets the kernel's P_Key, where the oracle has the port's.
@@ -421,7 +423,7 @@ private:
         check_path(request, outcome.path,
                    since(paths.max_age + (outcome.stale ? paths.serve_stale : 0s)));
         if (outcome.stale)
-            ensure(world_.now() - last_heard_ > policy().sa.timeout / 2 &&
+            ensure(world_.now() - last_reply_at_ > policy().sa.timeout / 2 &&
                        outcome.good_until <= world_.now(),
                    "wrong path: stale while the SA answers, or fit to be shared");
         else if (!is_query_sa)
@@ -443,7 +445,7 @@ private:
     World world_;
     Oracle oracle_;
     Weather weather_ = Weather::fine;
-    Time last_heard_ = start_time; // when the latest query to be answered was sent
+    Time last_reply_at_ = start_time; // when the latest query to be answered was sent
     World::Ticket last_ticket_ = 0;
     std::array<size_t, node_count + 4> node_with_ip_{};
     std::vector<Heard> heard_;

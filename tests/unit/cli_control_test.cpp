@@ -23,9 +23,8 @@ try {
     return fmt::format("{}: {}", refusal.code(), refusal.what());
 }
 
-struct NoRoutes : Routes {
-    std::optional<Address> source_for(const Address&) override { return std::nullopt; }
-    bool is_on_link(int, const Address&) override { return false; }
+struct NoRoutes : RoutingTable {
+    route::Route look_up(int, const Address&) override { return {}; }
 };
 
 } // namespace

@@ -60,7 +60,7 @@ bool suits_bulk_query(const PathQuery& query, const PortInfo& port)
 bool was_not_served(const SaResult& result)
 {
     return result.cause == Cause::sa_down || result.cause == Cause::sa_timeout ||
-           (result.cause == Cause::sa_refused && result.met_busy);
+           (result.cause == Cause::sa_refused && result.got_busy);
 }
 
 } // namespace
@@ -105,7 +105,7 @@ std::optional<size_t> BulkPlanner::answers_before_bulk_query(const PathQuery& qu
     const auto burst = bursts_.find(without_destination(query));
     if (burst == bursts_.end() || !justifies_bulk_query(burst->second) || context_.now < retry_at_)
         return std::nullopt;
-    return job_ ? 0 : scheduler_.pace().latency(context_.now) / idle_latency;
+    return job_ ? 0 : scheduler_.congestion().latency(context_.now) / idle_latency;
 }
 
 // `latency` is that of the answer that has just arrived, if this call follows one.
@@ -129,7 +129,7 @@ void BulkPlanner::plan(std::optional<Duration> latency)
 bool BulkPlanner::admits_bulk_query(std::optional<Duration> latency)
 {
     return subnet_size_.value() <= small_subnet ||
-           (latency && context_.draw() * *latency <= idle_latency);
+           (latency && context_.random_fraction() * *latency <= idle_latency);
 }
 
 void BulkPlanner::ask(const sa::Query& query)

@@ -172,7 +172,7 @@ void PathFinder::remember(const PathQuery& query, const Path& path, Time asked)
     if (query.pkey || !query.is_plain() ||
         port_.find_pkey(path.pkey.as_full_member()) != path.pkey ||
         cache_.answers().size() >= context_.policy.paths.capacity ||
-        context_.now >= session_.ignores_qos_until())
+        context_.now >= session_.qos_off_until())
         return;
     PathQuery in_partition = query;
     in_partition.pkey = path.pkey;

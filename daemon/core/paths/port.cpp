@@ -204,7 +204,7 @@ void Port::normalise(PathQuery& hint, Time& good_until)
     const ServiceId setting = context_.policy.paths.service_id;
     if (setting == ServiceId::never)
         hint.service_id = 0;
-    if (const Time until = session_.ignores_qos_until(); context_.now < until) {
+    if (const Time until = session_.qos_off_until(); context_.now < until) {
         good_until = std::min(good_until, until);
         hint.qos_class = 0;
         hint.has_qos_class = false;
@@ -215,7 +215,7 @@ void Port::normalise(PathQuery& hint, Time& good_until)
 
 Cause Port::qos_omission(Time& good_until)
 {
-    const Time until = session_.ignores_qos_until();
+    const Time until = session_.qos_off_until();
     if (session_.supports_qos() == true ||
         context_.policy.paths.service_id == PathPolicy::ServiceId::always)
         return Cause::qos_enabled;

@@ -18,28 +18,29 @@ bool is_for_kernel(const Request& request, const LookupOptions& options)
 // By itself, the kernel would have its answer after one round trip. We let it wait for two, with
 // half a round trip as a margin. It waits up to kernel_timeout only if the SA shows signs of load,
 // because then the wait spares the SA.
-Time DeadlineForecast::kernel_limit(const SaWindow& pace, Time since, Time now)
+Time DeadlineForecast::kernel_limit(const SaWindow& window, Time since, Time now)
 {
     const Time deadline = since + kernel_timeout;
-    return pace.is_backing_off() ? deadline : std::min(deadline, now + pace.latency(now) * 5 / 2);
+    return window.is_backing_off() ? deadline
+                                   : std::min(deadline, now + window.latency(now) * 5 / 2);
 }
 
 void DeadlineForecast::add(const Request& request, const LookupOptions& options,
                            const PathWait& wait, Time deadline)
 {
     const auto port = ports_.find(wait.port);
-    if (port == ports_.end() || !port->second.scheduler().pace().is_slow(now_))
+    if (port == ports_.end() || !port->second.scheduler().congestion().is_slow(now_))
         return;
-    const SaWindow& pace = port->second.scheduler().pace();
+    const SaWindow& window = port->second.scheduler().congestion();
 
     // The kernel asks the SA itself if it is refused. For other clients a refusal is a failure, so
     // one stall of the SA is no reason to refuse them.
     Time limit = deadline;
     if (is_for_kernel(request, options))
-        limit = std::min(limit, kernel_limit(pace, options.since, now_));
+        limit = std::min(limit, kernel_limit(window, options.since, now_));
     else if (options.background)
         return;
-    else if (!pace.stays_slow())
+    else if (!window.stays_slow())
         limit = Time::max();
     candidates_.push_back({options.waiter, request.owner, &wait, limit});
     queues_[wait.port].kept_per_owner.try_emplace(request.owner);

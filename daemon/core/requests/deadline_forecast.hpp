@@ -14,7 +14,7 @@ public:
 
     // The time by which the kernel must have its answer. After that, it would do better to ask the
     // SA itself.
-    static Time kernel_limit(const SaWindow& pace, Time since, Time now);
+    static Time kernel_limit(const SaWindow& window, Time since, Time now);
 
     // Add requests in the order of their arrival. The request and the wait must outlive this
     // object.

@@ -194,7 +194,7 @@ void PendingRequests::reconsider(const Wait& wait)
 
 void PendingRequests::reconsider(const Port& port)
 {
-    if (port.scheduler().pace().is_slow(parts_.context.now) && !pending_.empty())
+    if (port.scheduler().congestion().is_slow(parts_.context.now) && !pending_.empty())
         review_due_ = std::max(parts_.context.now, review_allowed_);
 }
 

@@ -323,7 +323,7 @@ Cause Resolution::find_path(const Start& start, bool is_own_address)
     // Whoever is refused and then asks the SA itself loses nothing if we learn late that it is
     // back.
     if (found.cause != Cause::sa_down || request_.caller == Caller::acm)
-        port.scheduler().probe_often();
+        port.scheduler().probe_frequently();
     note("path", found.cause, [&]() -> std::string {
         if (found.cause == Cause::pending)
             return fmt::format("{}; asking the SA at LID {}",

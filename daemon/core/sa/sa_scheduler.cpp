@@ -12,8 +12,8 @@ using namespace std::chrono_literals;
 constexpr Duration first_busy_pause = 50ms;
 constexpr unsigned max_busy_replies = 8;
 constexpr Duration first_probe_interval = 1s;
-// Unless probe_often() is called, the interval between probes doubles after every 12 failures, up
-// to about a minute.
+// Unless probe_frequently() is called, the interval between probes doubles after every 12 failures,
+// up to about a minute.
 constexpr unsigned probes_per_doubling = 12;
 constexpr unsigned max_probe_doublings = 4;
 // A port does not count as idle for this long after a BUSY or a loss.
@@ -104,13 +104,13 @@ void SaScheduler::reset_for_new_sa()
 {
     window_ = {};
     health_ = SaHealth::unknown;
-    last_heard_ = paused_until_ = gap_ends_ = Time::min();
+    last_reply_at_ = paused_until_ = gap_ends_ = Time::min();
     reset_at_ = context_.now;
     next_probe_ = next_frequent_probe_ = Time::max();
     busy_streak_ = failed_probes_ = 0;
 }
 
-void SaScheduler::probe_often()
+void SaScheduler::probe_frequently()
 {
     // The probe is due in 1 ms at the earliest, because this turn may already have checked its
     // timers.
@@ -128,7 +128,7 @@ SaResult& SaScheduler::finish(const Attempt& attempt, Cause cause)
         .cause = cause,
         .asked = attempt.sent,
         .epoch = attempt.epoch,
-        .met_busy = job.busy_replies > 0,
+        .got_busy = job.busy_replies > 0,
         .was_ignored = cause == Cause::sa_timeout && newest_answered_ > attempt.sent &&
                        std::max(last_overload_, reset_at_) <= job.first_sent,
     });
@@ -161,7 +161,7 @@ void SaScheduler::on_reply(sa::Reply reply)
     const Attempt attempt = take_attempt(reply.tid);
 
     health_ = SaHealth::up;
-    last_heard_ = context_.now;
+    last_reply_at_ = context_.now;
     newest_answered_ = std::max(newest_answered_, attempt.sent);
     next_probe_ = next_frequent_probe_ = Time::max();
     failed_probes_ = 0;
@@ -256,7 +256,7 @@ void SaScheduler::on_timeout(sa::Tid tid, Attempt attempt)
             last_overload_ = context_.now;
             window_.shrink(attempt.sent, context_.now, context_.policy.sa);
         }
-        if (last_heard_ <= attempt.sent)
+        if (last_reply_at_ <= attempt.sent)
             on_silence(attempt);
     }
 
@@ -397,7 +397,7 @@ bool SaScheduler::is_slower_than(Duration limit) const
     const bool has_gone_silent =
         health_ == SaHealth::down || std::ranges::any_of(attempts_, [&](const auto& item) {
             const Attempt& attempt = item.second;
-            return attempt.sent >= last_heard_ && now - attempt.sent >= limit &&
+            return attempt.sent >= last_reply_at_ && now - attempt.sent >= limit &&
                    (probe_ == attempt.job || is_single_path(jobs_.at(attempt.job).query));
         });
     return has_gone_silent || paths_resume_at() > now + limit ||

@@ -26,7 +26,7 @@ struct SaResult {
     decltype(sa::Reply::body) body;
     Time asked{}; // when the attempt was sent, so the answer is no older than this
     Epoch epoch{};
-    bool met_busy = false; // the SA answered BUSY to one of the attempts
+    bool got_busy = false; // the SA answered BUSY to one of the attempts
     // The query got no reply, although the SA answered a later query and every path query
     // meanwhile. The SA may have dropped it on purpose.
     bool was_ignored = false;
@@ -60,7 +60,7 @@ public:
     void keep_probing(Time until) { probe_until_ = std::max(probe_until_, until); }
     // Returns to frequent probes of an SA that is down, because a client needs to know promptly
     // when it is back.
-    void probe_often();
+    void probe_frequently();
     // Holds single path queries until this time, because a bulk query may answer them.
     void hold_paths(Time until) { held_until_ = until; }
 
@@ -70,9 +70,9 @@ public:
     [[nodiscard]] Time next_deadline() const;
 
     [[nodiscard]] SaHealth health() const { return health_; }
-    [[nodiscard]] Time last_heard() const { return last_heard_; }
+    [[nodiscard]] Time last_reply_at() const { return last_reply_at_; }
     [[nodiscard]] std::optional<Duration> latency() const { return window_.smoothed_latency(); }
-    [[nodiscard]] const SaWindow& pace() const { return window_; }
+    [[nodiscard]] const SaWindow& congestion() const { return window_; }
     [[nodiscard]] bool is_queued(JobId id) const
     {
         const auto job = jobs_.find(id);
@@ -160,7 +160,7 @@ private:
     unsigned busy_streak_ = 0;
 
     SaHealth health_ = SaHealth::unknown;
-    Time last_heard_ = Time::min();
+    Time last_reply_at_ = Time::min();
     Time newest_answered_ = Time::min(); // when the latest query to get a reply was sent
     Time last_overload_ = Time::min();   // the last BUSY, lost path query or lost probe
     Time reset_at_ = Time::min();

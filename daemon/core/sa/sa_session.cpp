@@ -32,7 +32,7 @@ bool is_withdrawal(const sa::Query& query)
 bool is_refusal(const SaResult& result)
 {
     return result.cause == Cause::no_path ||
-           (result.cause == Cause::sa_refused && !result.met_busy);
+           (result.cause == Cause::sa_refused && !result.got_busy);
 }
 
 } // namespace
@@ -102,7 +102,7 @@ void SaSession::replace_registrations(const std::vector<sa::Query>& wanted)
         if (std::none_of(kept.begin(), kept.end(),
                          [&](const SaRegistration& other) { return other.query == query; }))
             kept.push_back({query, std::holds_alternative<sa::Join>(query)
-                                       ? context_.next_beat(join_period)
+                                       ? context_.next_wall_clock_multiple(join_period)
                                        : context_.now});
     registrations_ = std::move(kept);
 }
@@ -161,7 +161,7 @@ void SaSession::renew_class_port_info()
 // This ignores the back-off, because an SA that refuses the query still shows that it is alive.
 void SaSession::check()
 {
-    if (scheduler_.last_heard() >= context_.now - sign_of_life_age)
+    if (scheduler_.last_reply_at() >= context_.now - sign_of_life_age)
         return;
     for (SaRegistration& registration : registrations_)
         if (std::holds_alternative<sa::GetClassPortInfo>(registration.query) && !registration.job)
@@ -179,7 +179,7 @@ bool SaSession::is_checking() const
                        });
 }
 
-Time SaSession::ignores_qos_until()
+Time SaSession::qos_off_until()
 {
     if (!supports_qos_.has_value()) {
         renew_class_port_info();

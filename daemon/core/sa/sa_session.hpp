@@ -42,7 +42,7 @@ public:
 
     // The time until which QoS is known to be off, so that queries may leave out service IDs and
     // QoS classes. It also asks the SA again if that knowledge is missing or due for renewal.
-    Time ignores_qos_until();
+    Time qos_off_until();
     [[nodiscard]] std::optional<bool> supports_qos() const { return supports_qos_; }
     [[nodiscard]] bool is_checking() const;
     [[nodiscard]] bool is_subscribed() const;
