@@ -18,11 +18,12 @@ client_core = declare_dependency(
     'lib/batch.cpp',
     'lib/client.cpp',
     'lib/connection.cpp',
+    'lib/daemon_address.cpp',
     'lib/entries.cpp',
     'lib/host_lookup.cpp',
     'lib/messages.cpp',
-    'lib/place.cpp',
     'lib/table_reader.cpp',
+    'lib/transport.cpp',
     include_directories: client_include,
     dependencies: [proto_headers, rdmacm_headers],
     pic: true,
@@ -37,16 +38,18 @@ libibresolve = shared_library(
   'lib/api.cpp',
   'lib/attributes.cpp',
   'lib/libacm.cpp',
+  'lib/queue.cpp',
   dependencies: [client_core, ibverbs, rdmacm],
   link_language: 'c',
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libibresolve.map',
   link_depends: 'libibresolve.map',
-  version: '1.0.0',
+  version: '1.1.0',
   install: true,
   kwargs: no_runtime,
 )
 
-# It must need libc alone. nodelete: the shim's connections and table last as long as the process.
+# The shim must need libc alone. It is never unloaded (nodelete), because its connections and its
+# mapping of the shared table last as long as the process.
 shim = shared_library(
   'ibresolve-preload',
   'shim/loader.cpp',

@@ -29,6 +29,17 @@ int ibresolve_getaddrinfo(struct ibresolve *handle, const char *node,
         const char *service, const struct rdma_addrinfo *hints,
         struct rdma_addrinfo **result);
 
+int ibresolve_queue_open(struct ibresolve *handle, size_t capacity,
+        struct ibresolve_queue **queue);
+void ibresolve_queue_close(struct ibresolve_queue *queue);
+int ibresolve_queue_fd(const struct ibresolve_queue *queue);
+int ibresolve_queue_submit(struct ibresolve_queue *queue,
+        const struct ibresolve_request *request, void *cookie,
+        uint64_t *id);
+int ibresolve_queue_collect(struct ibresolve_queue *queue,
+        struct ibresolve_completion *completions, size_t *count);
+int ibresolve_queue_cancel(struct ibresolve_queue *queue, uint64_t id);
+
 int ibresolve_ah_attr(struct ibv_context *device,
         const struct ibv_path_record *path, struct ibv_ah_attr *attr);
 int ibresolve_qp_attr(struct ibv_context *device,
@@ -45,57 +56,121 @@ Build with *pkg-config --cflags --libs ibresolve*.
 
 # DESCRIPTION
 
-*ibresolve_open*() makes a handle, which connects on first use and again after
-the daemon restarts. _where_ is NULL for the local daemon, the path of a runtime
-folder or a Unix socket, or _HOST_[:_PORT_]. Threads may share a handle, and a
-child may use it after *fork*(2). *ibresolve_set_timeout*() limits the whole of
-each later call.
+The library starts no thread, raises no signal and prints nothing.
 
-*ibresolve_path*() resolves one path. Zero the request, and set its
-_destination_: an IP address, name, GID or LID, which *ibresolve_parse_addr*()
-reads from text. _source_ is optional. So is _hint_, a path record whose nonzero
-fields are constraints. _flags_ may have:
+## Handles
+
+*ibresolve_open*() makes a handle for one daemon. _where_ is NULL for the local
+daemon. It may also be the path of a runtime folder, the path of a Unix socket,
+or _HOST_[:_PORT_]. The handle connects when it is first used, and again after
+the daemon restarts. Threads may share a handle, and a child may use it after
+*fork*(2). *ibresolve_close*() releases it.
+
+*ibresolve_set_timeout*() limits the total time of each later call.
+
+## Paths
+
+*ibresolve_path*() resolves one path. Zero the request, and then set its
+_destination_ to an IP address, a name, a GID or a LID.
+*ibresolve_parse_addr*() reads any of these from text. The _source_ is
+optional. So is the _hint_, a path record whose nonzero fields the path must
+match. _flags_ may include:
 
 *IBRESOLVE_NODELAY*
-	Answer from the cache or fail at once, and have the daemon start the lookup.
+	Answer from the cache, or else fail at once. The daemon then starts the
+	lookup, so a later call can succeed.
 
 *IBRESOLVE_QUERY_SA*
-	Bypass every cache. Only for lookups by GID or LID.
+	Bypass every cache and ask the subnet administrator (SA). This works only
+	for lookups by GID or LID.
 
 *IBRESOLVE_NO_TABLE*
 	Ask the daemon even if its shared table has the answer.
 
-The result has the _route_, the _source_ if the daemon chose one, the _error_,
-and the daemon's own _acm_status_, or -1 if it gave no valid reply.
+The result has the _route_ and the _error_. It has a _source_ if the daemon
+chose one. _acm_status_ is the daemon's own status, or -1 if the daemon gave no
+valid reply.
 
-*ibresolve_batch*() resolves many paths side by side, fills every result, and
-returns the error of the first that failed. The timeout limits the wait for
-each next reply. _progress_, unless NULL, is called as each result becomes
-final; a nonzero return ends the batch.
+*ibresolve_batch*() resolves _count_ paths, many at a time, and fills every
+result. It returns the first error in the array of results. In a batch, the
+timeout limits the wait for each next reply. If _progress_ is not NULL, it is
+called as each result becomes final, and it can end the batch by returning
+nonzero.
 
-*ibresolve_getaddrinfo*() is *rdma_getaddrinfo*(3) with a timeout, after which
-it succeeds without a route. It sends the service ID and the P_Key, so the route
-is the one that the kernel would get; where that cannot be known, there is none.
-The IP entry comes before the *AF_IB* one if the hints ask for *AF_INET* or
-*AF_INET6*, or if QoS may be on. *LD_PRELOAD=libibresolve-preload.so* gives the
-same to an unmodified program, and puts the IP entry first wherever the source
-is on IPoIB.
+## Queues
+
+A queue resolves paths for a program with an event loop. None of its functions
+waits for the daemon. Each submitted request ends in exactly one completion,
+unless it is cancelled.
+
+*ibresolve_queue_open*() makes a queue for up to _capacity_ requests that are
+not yet collected or cancelled. The capacity may be 1 to 65536. The call
+allocates all of the queue's memory: about 40 kB, and 520 bytes for each
+request. A queue holds up to four descriptors, which the program must not
+close. The handle must outlive the queue. *ibresolve_queue_close*() cancels
+every request and releases the queue.
+
+*ibresolve_queue_fd*() returns the descriptor to poll for *POLLIN*. It stays the
+same until the queue is closed, even if the daemon restarts. It is readable when
+there are completions, and when the library must connect, read, write or time a
+request out. Do not read from it or write to it.
+
+*ibresolve_queue_submit*() copies a request and its hint, and starts to resolve
+it. The handle's timeout runs from this call. If _id_ is not NULL, it receives a
+nonzero number that identifies the request. The call fails if the queue is full
+or the request is invalid, and then no completion follows. Every other outcome
+comes as a completion. ibresolved works on 1024 requests at once. ibacm takes
+one at a time, so a slow lookup uses up the time of the requests behind it.
+
+*ibresolve_queue_collect*() does the queue's pending work, and stores finished
+requests in _completions_, in any order. Call it whenever the descriptor is
+readable. _\*count_ is the room in the array on entry, and the number stored on
+return, which may be zero. A completion has the request's _id_, _cookie_ and
+_result_. With *EPOLLET*, call again until the array is not filled.
+
+*ibresolve_queue_cancel*() forgets a request that has not been collected. No
+completion will come for it.
+
+Only one thread at a time may call a queue's functions, but any thread may poll
+its descriptor. After *fork*(2), a queue stays with the parent. The child may
+close its copy, which leaves three close-on-exec descriptors open, and may open
+a new queue on the same handle.
+
+## Addresses for librdmacm
+
+*ibresolve_getaddrinfo*() is *rdma_getaddrinfo*(3) with a timeout. After the
+timeout it succeeds without a route. It sends the service ID and the P_Key to
+the daemon, so the route is the one that the kernel would get. Where that route
+cannot be known, the result has none. The IP entry comes before the *AF_IB*
+entry if the hints ask for *AF_INET* or *AF_INET6*, or if QoS may be on.
+
+*LD_PRELOAD=libibresolve-preload.so* gives an unmodified program the same
+behaviour. It also puts the IP entry first whenever the source is on IPoIB.
+
+## Verbs attributes
 
 *ibresolve_ah_attr*() fills an address vector from a path.
-*ibresolve_qp_attr*() fills the attributes and mask that take an RC, UC or UD
-queue pair to INIT, RTR or RTS. The caller adds _qp_access_flags_ or _qkey_,
-_dest_qp_num_, _rq_psn_ and _sq_psn_.
+*ibresolve_qp_attr*() fills the attributes and the mask that take an RC, UC or
+UD queue pair to INIT, RTR or RTS. The caller adds _qp_access_flags_ or _qkey_
+for INIT, _dest_qp_num_ and _rq_psn_ for RTR, and _sq_psn_ for RTS.
 
-*ibresolve_counters*() reads up to _\*count_ counters of an endpoint, or with 0
-of the daemon. *ibresolve_get_endpoint*() describes an endpoint; release the
-description with *free*(3). Endpoints count from 1.
+## The daemon's state
+
+An endpoint is a port and a P_Key. Endpoints are numbered from 1.
+*ibresolve_counters*() reads up to _\*count_ counters of one endpoint, or of the
+whole daemon if _endpoint_ is 0. *ibresolve_get_endpoint*() describes an
+endpoint. Release the description with *free*(3).
+
+## libacm
 
 _<ibresolve/libacm.h>_ declares the *ib_acm_* functions of ibacm's libacm.
 
 # RETURN VALUE
 
-*ibresolve_getaddrinfo*() returns as *rdma_getaddrinfo*(3) does. The others
-return 0 or an error number, which *ibresolve_strerror*() explains.
+*ibresolve_getaddrinfo*() returns what *rdma_getaddrinfo*(3) does.
+*ibresolve_queue_fd*() returns a descriptor, or -1 if _queue_ is NULL or belongs
+to the parent process. The other functions return 0 or an error number.
+*ibresolve_strerror*() returns a text that explains the number.
 
 # ERRORS
 
@@ -103,10 +178,12 @@ return 0 or an error number, which *ibresolve_strerror*() explains.
 	No daemon is listening.
 
 *ETIMEDOUT*
-	No answer in time from the daemon or the SA, or an unknown address.
+	The daemon or the SA did not answer in time, or the daemon cannot find the
+	address.
 
 *ENODATA*
-	There is no such path, or with *IBRESOLVE_NODELAY* it is not cached.
+	There is no such path. With *IBRESOLVE_NODELAY*, the path may just not be
+	cached yet.
 
 *EADDRNOTAVAIL*
 	No local port has the source address or the P_Key.
@@ -114,8 +191,14 @@ return 0 or an error number, which *ibresolve_strerror*() explains.
 *EDESTADDRREQ*
 	The destination is bad or missing.
 
-*ENETDOWN*, *ENOBUFS*, *ECONNRESET*
-	The daemon cannot reach the fabric, is out of room, or keeps hanging up.
+*ENETDOWN*
+	The daemon cannot reach the fabric.
+
+*ENOBUFS*
+	The daemon is out of room.
+
+*ECONNRESET*
+	The daemon closed the connection, and closed a new one too.
 
 *EPROTO*
 	The reply is malformed, or its path is not the one asked for.
@@ -123,31 +206,46 @@ return 0 or an error number, which *ibresolve_strerror*() explains.
 *EHOSTUNREACH*
 	The host in _where_ is unknown or unreachable.
 
-*ENODEV*, *ESTALE*
-	The path does not start at _device_, or that port's LID has changed.
+*ENODEV*
+	The path does not start at a port of _device_.
+
+*ESTALE*
+	The port's LID has changed since the path was resolved.
 
 *ENOENT*
-	There is no such endpoint.
+	There is no such endpoint. From *ibresolve_queue_cancel*(), the request was
+	already collected or cancelled.
 
 *ECANCELED*
-	_progress_ ended the batch first.
+	_progress_ ended the batch before this request had finished.
+
+*EAGAIN*
+	The queue is full.
+
+*ECHILD*
+	The queue belongs to the parent process.
+
+*ENOMEM*
+	The process is out of memory.
 
 *EINVAL*
-	A bad argument, an unknown flag or a nonzero reserved field.
+	An argument is bad, a flag is unknown, or a reserved field is not zero.
 
 # ENVIRONMENT
 
-These are read when a handle is opened, except in set-uid programs.
+These variables are read when a handle is opened. Set-uid programs ignore them.
 
 *IBRESOLVE_RUNTIME_DIR*
 	The daemon's runtime folder. The default is _/run_.
 
 *IBRESOLVE_TIMEOUT_MS*
-	The timeout. The default is 5000.
+	The timeout in milliseconds. The default is 5000.
 
 *IBRESOLVE_AF_IB*
-	*first*, *last* or *off*: the place of the *AF_IB* entry of an IP lookup.
+	Where the *AF_IB* entry goes in the result for an IP address: *first*,
+	*last*, or *off* to leave it out.
 
 # SEE ALSO
 
-*ibresolved*(8), *resolve-cli*(1), *rdma_getaddrinfo*(3), *ibv_modify_qp*(3)
+*ibresolved*(8), *resolve-cli*(1), *rdma_getaddrinfo*(3), *ibv_modify_qp*(3),
+*epoll*(7)

@@ -34,6 +34,7 @@ extern "C" {
 #endif
 
 struct ibresolve;
+struct ibresolve_queue;
 struct rdma_addrinfo;
 
 #pragma GCC visibility push(default)
@@ -131,8 +132,8 @@ int ibresolve_path(struct ibresolve* handle, const struct ibresolve_request* req
 typedef int (*ibresolve_progress_fn)(void* context, size_t index);
 
 /*
- * Resolves `count` paths: side by side with ibresolved, one at a time with ibacm. Every result is
- * filled. Returns 0 if all succeeded, or else the error of the first in the array that did not.
+ * Resolves `count` paths: 1,024 at a time with ibresolved, and one at a time with ibacm. Every
+ * result is filled. Returns 0 if all succeeded, or else the first error in the array.
  *
  * The timeout limits the wait for each next reply, so a batch of any size goes on while the daemon
  * answers, and ends within two timeouts once it hangs.
@@ -155,6 +156,73 @@ int ibresolve_batch(struct ibresolve* handle, const struct ibresolve_request* re
  */
 int ibresolve_getaddrinfo(struct ibresolve* handle, const char* node, const char* service,
                           const struct rdma_addrinfo* hints, struct rdma_addrinfo** result);
+
+/*
+ * Queues: paths for a program with an event loop. None of these calls waits for the daemon.
+ *
+ * Submit requests, poll the queue's descriptor for POLLIN, and collect whenever it is readable.
+ * Each request that was submitted ends in exactly one completion, unless it is cancelled.
+ *
+ * Threads: a queue has no lock, so only one thread at a time may call its functions. Any thread may
+ * poll the descriptor. Several queues and the blocking calls may use one handle at the same time.
+ *
+ * fork(): a queue stays with the parent. In a child, its functions fail with ECHILD, and
+ * ibresolve_queue_close() frees its memory but leaves three close-on-exec descriptors open. The
+ * child may open a new queue on the same handle.
+ */
+
+#define IBRESOLVE_QUEUE_MAX_CAPACITY 65536
+
+struct ibresolve_completion {
+    uint64_t id;  /* as ibresolve_queue_submit() gave it */
+    void* cookie; /* as it was passed to ibresolve_queue_submit() */
+    struct ibresolve_result result;
+};
+
+/*
+ * Makes a queue for up to `capacity` requests that are not yet collected or cancelled. All its
+ * memory is allocated now: about 40 kB, and 520 bytes for each request. It holds up to four
+ * descriptors, which the program must not close. The handle must outlive the queue.
+ */
+int ibresolve_queue_open(struct ibresolve* handle, size_t capacity, struct ibresolve_queue** queue);
+
+/* Cancels every request, and closes the queue's descriptor. NULL is allowed. */
+void ibresolve_queue_close(struct ibresolve_queue* queue);
+
+/*
+ * Returns the descriptor to poll for POLLIN, or -1 for NULL or in a child. It stays the same until
+ * the queue is closed. It is readable when there are completions or the library has work to do, so
+ * a collect may find nothing. Do not read from it or write to it.
+ */
+int ibresolve_queue_fd(const struct ibresolve_queue* queue);
+
+/*
+ * Starts to resolve one path. The request and its hint are copied. `id` may be NULL; otherwise it
+ * gets a nonzero number that this queue never uses again. The handle's timeout runs from now.
+ *
+ * It fails with EAGAIN if the queue is full, and as ibresolve_path() does if the request is
+ * invalid. No completion follows a failure. Every other outcome comes as a completion, including an
+ * answer from the shared table, and ECONNREFUSED.
+ *
+ * ibresolved works on 1,024 requests at once. ibacm takes one at a time, so a slow lookup uses up
+ * the time of those behind it.
+ */
+int ibresolve_queue_submit(struct ibresolve_queue* queue, const struct ibresolve_request* request,
+                           void* cookie, uint64_t* id);
+
+/*
+ * Does the queue's pending work, and takes finished requests, in any order. `*count` is the room in
+ * `completions` on entry, which must be positive, and the number stored on return. The descriptor
+ * stays readable if more remain. With EPOLLET, call again until the array is not filled.
+ */
+int ibresolve_queue_collect(struct ibresolve_queue* queue, struct ibresolve_completion* completions,
+                            size_t* count);
+
+/*
+ * Forgets a request, whether it is unsent, sent or finished. No completion will come for it, and
+ * its room is free at once. ENOENT if it was already collected or cancelled.
+ */
+int ibresolve_queue_cancel(struct ibresolve_queue* queue, uint64_t id);
 
 /* Verbs attributes */
 

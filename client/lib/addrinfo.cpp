@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Decides when to ask the daemon for a route, and in which order the entries are returned.
 #include "addrinfo.hpp"
 
 #include "entries.hpp"
@@ -13,11 +14,13 @@
 namespace ibr::client {
 namespace {
 
-constexpr int rai_dns = 0x20;               // newer than some headers, and what happens anyway
-constexpr int rai_route_only = 0x0100'0000; // private: rdma_resolve_route() sets it
+// Older headers lack RAI_DNS. It asks for the system resolver, which we use anyway.
+constexpr int rai_dns = 0x20;
+// This flag is private to librdmacm, whose rdma_resolve_route() sets it.
+constexpr int rai_route_only = 0x0100'0000;
 constexpr int active_flags = RAI_NUMERICHOST | RAI_NOROUTE | RAI_FAMILY | rai_dns | rai_route_only;
 
-// A hung daemon costs one timeout, and from then on a short probe now and then.
+// After a timeout, lookups skip the daemon. Once a second, one of them probes it for 50 ms.
 constexpr std::chrono::seconds probe_interval{1};
 constexpr std::chrono::milliseconds probe_timeout{50};
 
@@ -26,7 +29,7 @@ constexpr std::chrono::milliseconds cache_timeout{5};
 
 constexpr rdma_addrinfo no_hints{};
 
-// librdmacm keeps the result of the same experiment to itself.
+// librdmacm makes the same test, but does not export the result.
 bool kernel_has_af_ib(const Librdmacm& stock)
 {
     rdma_cm_id* id = nullptr;
@@ -71,27 +74,27 @@ int AddrInfo::get(const Librdmacm& stock, const char* node, const char* service,
     const rdma_addrinfo& wanted = hints ? *hints : no_hints;
     ibv_path_record hint;
     ibresolve_result found;
-    const Question question = question_for(*entry, wanted, hint);
+    const PathQuery query = query_for(*entry, wanted, hint);
     const bool route_only = (wanted.ai_flags & rai_route_only) != 0;
-    if ((!question.destination.bytes && !question.hint) ||
-        !(route_only ? find_cached_route(question, found) : find_route(question, found)))
+    if ((!query.destination.bytes && !query.hint) ||
+        !(route_only ? find_cached_route(query, found) : find_route(query, found)))
         return 0;
     const uint32_t notes = std::exchange(found.route.flags, found.route.flags & ~acm::notes);
     if (!add_route(*entry, found) || route_only)
         return 0;
     const Order order = order_for(*entry, wanted, notes);
-    rdma_addrinfo* twin = order == Order::off ? nullptr : make_ib_entry(*entry);
-    if (twin && order == Order::first) {
-        twin->ai_next = entry;
-        *result = twin;
+    rdma_addrinfo* ib_entry = order == Order::off ? nullptr : make_ib_entry(*entry);
+    if (ib_entry && order == Order::first) {
+        ib_entry->ai_next = entry;
+        *result = ib_entry;
     } else {
-        entry->ai_next = twin;
+        entry->ai_next = ib_entry;
     }
     return 0;
 }
 
-// Programs learn that there is no RDMA device from librdmacm's failure to start. An empty passive
-// lookup starts it without its connecting to the daemon.
+// A program learns that there is no RDMA device when librdmacm fails to start, so we start it too.
+// An empty passive lookup does that, and does not make librdmacm connect to the daemon.
 int AddrInfo::start_librdmacm(const Librdmacm& stock)
 {
     const DeferCancellation guard;
@@ -104,36 +107,37 @@ int AddrInfo::start_librdmacm(const Librdmacm& stock)
     return 0;
 }
 
-bool AddrInfo::find_route(const Question& question, ibresolve_result& result)
+bool AddrInfo::find_route(const PathQuery& query, ibresolve_result& result)
 {
-    if (client_.look_up(question, result))
+    if (client_.find_in_table(query, result))
         return true;
     const Time deadline = client_.deadline();
     if (is_backing_off())
         return false;
-    if (client_.ask(question, result, deadline) == ETIMEDOUT && result.acm_status == no_status)
+    if (client_.ask_daemon(query, result, deadline) == ETIMEDOUT && result.acm_status == no_status)
         next_probe_.store((now() + probe_interval).count());
     return result.error == 0;
 }
 
-// For rdma_resolve_route(), which must return at once. Without a route it asks the kernel, in the
-// background and with every field.
-bool AddrInfo::find_cached_route(Question question, ibresolve_result& result)
+// This serves rdma_resolve_route(), which must return at once. If it gets no route, the kernel
+// looks the path up in the background, and with every field of the query.
+bool AddrInfo::find_cached_route(PathQuery query, ibresolve_result& result)
 {
-    if (client_.look_up(question, result))
+    if (client_.find_in_table(query, result))
         return true;
-    // Only ibresolved has a table. ibacm's path may not be exact, and it dies if we leave early.
+    // A shared table shows that the daemon is ibresolved. We do not ask ibacm, whose path may
+    // differ from the kernel's, and which can die of SIGPIPE if we leave before its reply.
     const Time time = now();
     if (!client_.has_table() || time.count() < next_cache_request_.load())
         return false;
-    question.flags = IBRESOLVE_NODELAY;
-    if (client_.ask(question, result, time + cache_timeout) == ETIMEDOUT &&
+    query.flags = IBRESOLVE_NODELAY;
+    if (client_.ask_daemon(query, result, time + cache_timeout) == ETIMEDOUT &&
         result.acm_status == no_status)
         next_cache_request_.store((now() + probe_interval).count());
     return result.error == 0 && (result.route.flags & acm::note_exact) != 0;
 }
 
-// An absent daemon needs no back-off: connecting fails at once.
+// Only a hung daemon needs a back-off. If the daemon is absent, connecting fails at once.
 bool AddrInfo::is_backing_off()
 {
     Time::rep due = next_probe_.load();
@@ -157,7 +161,8 @@ AddrInfo::Order AddrInfo::order_for(const rdma_addrinfo& entry, const rdma_addri
 {
     if (support_.load(std::memory_order_relaxed) != Support::af_ib)
         return Order::off;
-    if (entry.ai_family == AF_IB) // there is no IP entry to prefer, and the twin has the source
+    // Here there is no IP entry to prefer, and only the added AF_IB entry has the source.
+    if (entry.ai_family == AF_IB)
         return Order::first;
     if (order_ != Order::automatic)
         return order_;

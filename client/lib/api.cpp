@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-// <ibresolve.h>, but for the verbs attributes.
+// The entry points of <ibresolve.h>, except those for verbs attributes. They check their arguments
+// and call the classes that do the work.
+#include "allocation.hpp"
 #include "batch.hpp"
 #include "handle.hpp"
 #include "numbers.hpp"
@@ -9,14 +11,15 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <new>
+#include <utility>
 
 using namespace ibr;
 using namespace ibr::client;
 
-// The ABI. New fields take the place of reserved ones.
+// These sizes are part of the ABI. A new field must replace a reserved one.
 static_assert(sizeof(ibresolve_addr) == 72 && sizeof(ibresolve_result) == 192);
 static_assert(sizeof(void*) != 8 || sizeof(ibresolve_request) == 192);
+static_assert(sizeof(void*) != 8 || sizeof(ibresolve_completion) == 208);
 
 namespace {
 
@@ -54,7 +57,8 @@ bool parse_as(ibresolve_addr& address, uint32_t type, const char* text)
     }
 }
 
-// One block: the structure, the pointers to the addresses, the addresses, the provider.
+// The caller frees the copy with one free(). So a single block holds the structure, the pointers to
+// the addresses, the addresses, and the name of the provider.
 ibresolve_endpoint* copy_endpoint(const Endpoint& endpoint)
 {
     constexpr size_t string_size = acm::address_size + 1;
@@ -81,6 +85,14 @@ ibresolve_endpoint* copy_endpoint(const Endpoint& endpoint)
     return copy;
 }
 
+// A child shares the queue's descriptors with its parent, and would take the parent's events.
+int check_queue(const ibresolve_queue* queue)
+{
+    if (!queue)
+        return EINVAL;
+    return queue->is_inherited() ? ECHILD : 0;
+}
+
 } // namespace
 
 int ibresolve_open(ibresolve** handle, const char* where)
@@ -88,10 +100,9 @@ int ibresolve_open(ibresolve** handle, const char* where)
     if (!handle)
         return EINVAL;
     *handle = nullptr;
-    void* memory = std::aligned_alloc(alignof(ibresolve), sizeof(ibresolve));
-    if (!memory)
+    auto* opened = create<ibresolve>();
+    if (!opened)
         return ENOMEM;
-    auto* opened = new (memory) ibresolve;
     const int error = opened->client.open(where);
     if (error != 0)
         ibresolve_close(opened);
@@ -102,11 +113,8 @@ int ibresolve_open(ibresolve** handle, const char* where)
 
 void ibresolve_close(ibresolve* handle)
 {
-    if (!handle)
-        return;
     const DeferCancellation guard;
-    handle->~ibresolve();
-    std::free(handle);
+    destroy(handle);
 }
 
 int ibresolve_set_timeout(ibresolve* handle, int milliseconds)
@@ -146,6 +154,10 @@ const char* ibresolve_strerror(int error)
         return "The path does not start at this device";
     case ESTALE:
         return "The port's LID has changed since the path was resolved";
+    case EAGAIN:
+        return "The queue is full";
+    case ECHILD:
+        return "The queue belongs to the parent process";
     default:
         return std::strerror(error);
     }
@@ -172,10 +184,10 @@ int ibresolve_path(ibresolve* handle, const ibresolve_request* request, ibresolv
     if (!handle || !request)
         return fail(*result, EINVAL);
     ibv_path_record hint;
-    Question question;
-    if (const int error = to_question(*request, hint, question))
+    PathQuery query;
+    if (const int error = to_query(*request, hint, query))
         return fail(*result, error);
-    return handle->client.resolve(question, *result);
+    return handle->client.resolve(query, *result);
 }
 
 int ibresolve_batch(ibresolve* handle, const ibresolve_request* requests, ibresolve_result* results,
@@ -184,6 +196,65 @@ int ibresolve_batch(ibresolve* handle, const ibresolve_request* requests, ibreso
     if (!handle || (count > 0 && (!requests || !results)))
         return EINVAL;
     return resolve_batch(handle->client, {requests, count}, {results, count}, progress, context);
+}
+
+int ibresolve_queue_open(ibresolve* handle, size_t capacity, ibresolve_queue** queue)
+{
+    if (!queue)
+        return EINVAL;
+    *queue = nullptr;
+    if (!handle || capacity == 0 || capacity > IBRESOLVE_QUEUE_MAX_CAPACITY)
+        return EINVAL;
+    const DeferCancellation guard;
+    auto* opened = create<ibresolve_queue>(handle->client, capacity);
+    const int error = opened ? opened->open() : ENOMEM;
+    if (error != 0)
+        destroy(opened);
+    else
+        *queue = opened;
+    return error;
+}
+
+void ibresolve_queue_close(ibresolve_queue* queue)
+{
+    const DeferCancellation guard;
+    destroy(queue);
+}
+
+int ibresolve_queue_fd(const ibresolve_queue* queue)
+{
+    return check_queue(queue) == 0 ? queue->descriptor() : -1;
+}
+
+int ibresolve_queue_submit(ibresolve_queue* queue, const ibresolve_request* request, void* cookie,
+                           uint64_t* id)
+{
+    if (const int error = request ? check_queue(queue) : EINVAL)
+        return error;
+    const DeferCancellation guard;
+    uint64_t unwanted_id = 0;
+    return queue->submit(*request, cookie, id ? *id : unwanted_id);
+}
+
+int ibresolve_queue_collect(ibresolve_queue* queue, ibresolve_completion* completions,
+                            size_t* count)
+{
+    if (!count)
+        return EINVAL;
+    const size_t room = std::exchange(*count, 0);
+    if (const int error = completions && room > 0 ? check_queue(queue) : EINVAL)
+        return error;
+    const DeferCancellation guard;
+    *count = queue->collect({completions, room});
+    return 0;
+}
+
+int ibresolve_queue_cancel(ibresolve_queue* queue, uint64_t id)
+{
+    if (const int error = check_queue(queue))
+        return error;
+    const DeferCancellation guard;
+    return queue->cancel(id);
 }
 
 int ibresolve_getaddrinfo(ibresolve* handle, const char* node, const char* service,

@@ -1,40 +1,16 @@
 // SPDX-License-Identifier: MIT
+// Feeds an array of requests through a Transport, and reports each result as it comes.
 #include "batch.hpp"
 
+#include "allocation.hpp"
+
+#include <algorithm>
 #include <cerrno>
-#include <cstring>
-#include <poll.h>
 
 namespace ibr::client {
 namespace {
 
-constexpr int unfinished = EINPROGRESS; // in a result's error
-constexpr size_t window = 1024;         // what ibresolved takes from one connection
-constexpr int max_broken_pipelines = 2; // one break may be a mere restart
-
-struct Buffer {
-    uint8_t bytes[8192];
-    size_t size = 0;
-
-    [[nodiscard]] Bytes filled() const { return {bytes, size}; }
-    std::span<uint8_t> room() { return {bytes + size, sizeof(bytes) - size}; }
-
-    void consume(size_t count)
-    {
-        size -= count;
-        std::memmove(bytes, bytes + count, size);
-    }
-};
-
-// One connection's worth of requests. A request's transaction ID is `first_tid` plus its index.
-struct Pipeline {
-    Connection connection;
-    uint64_t first_tid = 0;
-    size_t next = 0; // the unfinished requests before this one are in flight
-    size_t in_flight = 0;
-    Buffer output;
-    Buffer input;
-};
+constexpr int unfinished = EINPROGRESS; // the error of a result that is not final yet
 
 class Batch {
 public:
@@ -50,157 +26,83 @@ public:
         for (ibresolve_result& result : results_)
             fail(result, unfinished);
         answer_locally();
-        // Each round starts with a probe, which tells a slow lookup from a hung daemon.
-        int error = 0;
-        for (int broken = 0; active() && error == 0;) {
-            bool ibresolved = false;
-            error = client_.probe(ibresolved, client_.deadline());
-            // ibacm hangs up unless each read holds exactly one request.
-            if (ibresolved && broken < max_broken_pipelines)
-                broken += ask_side_by_side() ? 0 : 1;
-            else if (error == 0)
-                ask_in_turn();
+        if (!is_active()) {
+            fail_unfinished(ECANCELED);
+            return;
         }
-        fail_before(results_.size(), error);
+        TransactionStore<Entry> entries{std::min(left_, max_in_flight)};
+        auto* buffers = create<Transport::PipelineBuffers>();
+        const int error =
+            entries.is_allocated() && buffers ? ask_daemon(entries, *buffers) : ENOMEM;
+        destroy(buffers);
+        fail_unfinished(error);
     }
 
 private:
-    [[nodiscard]] bool active() const { return left_ > 0 && !cancelled_; }
-    [[nodiscard]] bool is_unfinished(size_t index) const
-    {
-        return results_[index].error == unfinished;
-    }
+    struct Entry : Transaction {
+        size_t index = 0;
+    };
 
-    // Valid until the next call; answer_locally() has weeded out the bad requests.
-    Question question(size_t index)
-    {
-        Question question;
-        to_question(requests_[index], hint_, question);
-        return question;
-    }
+    [[nodiscard]] bool is_active() const { return left_ > 0 && !cancelled_; }
 
-    void finished(size_t index)
+    void report(size_t index)
     {
         --left_;
         if (progress_ && !cancelled_)
             cancelled_ = progress_(context_, index) != 0;
     }
 
-    void fail_before(size_t end, int error)
+    void fail_unfinished(int error)
     {
-        for (size_t i = 0; i < end; ++i) {
-            if (is_unfinished(i)) {
+        for (size_t i = 0; i < results_.size(); ++i) {
+            if (results_[i].error == unfinished) {
                 fail(results_[i], cancelled_ ? ECANCELED : error);
-                finished(i);
+                report(i);
             }
         }
     }
 
+    // Finishes the requests that are invalid, and those that the shared table can answer.
     void answer_locally()
     {
-        for (size_t i = 0; i < requests_.size() && active(); ++i) {
-            Question question;
-            if (const int error = to_question(requests_[i], hint_, question))
+        for (size_t i = 0; i < requests_.size() && is_active(); ++i) {
+            ibv_path_record hint;
+            PathQuery query;
+            if (const int error = to_query(requests_[i], hint, query))
                 fail(results_[i], error);
-            else if (!client_.look_up(question, results_[i]))
+            else if (!client_.find_in_table(query, results_[i]))
                 continue;
-            finished(i);
+            report(i);
         }
     }
 
-    // Stops at the first request that gets no reply.
-    void ask_in_turn()
+    // Returns an error if the daemon is absent or hung, so that the rest need not each find out.
+    int ask_daemon(TransactionStore<Entry>& entries, Transport::PipelineBuffers& buffers)
     {
-        for (size_t i = 0; i < requests_.size() && active(); ++i) {
-            if (!is_unfinished(i))
-                continue;
-            client_.ask(question(i), results_[i], client_.deadline());
-            const bool replied = results_[i].acm_status != no_status;
-            finished(i);
-            if (!replied)
-                return;
-        }
-    }
+        Transport transport{client_.transport_context(), buffers};
+        for (size_t next = 0; is_active();) {
+            for (; next < requests_.size() && !entries.is_full(); ++next)
+                if (results_[next].error == unfinished)
+                    transport.submit(prepare(entries.acquire(), next));
 
-    // False if the connection broke; its requests are then still unfinished.
-    bool ask_side_by_side()
-    {
-        Pipeline line;
-        line.first_tid = client_.reserve_tids(requests_.size());
-        Time deadline = client_.deadline();
-        if (client_.borrow(line.connection, deadline) != 0)
-            return false;
-        while (active()) {
-            const size_t left_before = left_;
-            int error = exchange(line, deadline);
-            if (left_ < left_before)
-                deadline = client_.deadline();
-            else if (error == 0 && now() >= deadline)
-                error = ETIMEDOUT;
-            if (error == ETIMEDOUT)
-                fail_before(line.next, error);
-            if (error != 0)
-                return error == ETIMEDOUT;
+            auto& entry = static_cast<Entry&>(transport.wait_for_next(client_.timeout()));
+            if (entry.daemon_unreachable)
+                return entry.result.error;
+            results_[entry.index] = entry.result;
+            report(entry.index);
+            entries.release(entry);
         }
-        if (line.in_flight == 0 && line.input.size == 0 && line.output.size == 0)
-            client_.give_back(line.connection);
-        return true;
-    }
-
-    // Never waits for one direction alone: the daemon may not read until we do.
-    int exchange(Pipeline& line, Time deadline)
-    {
-        queue_requests(line);
-        const bool sending = line.output.size > 0;
-        if (const int error = line.connection.wait(sending ? POLLIN | POLLOUT : POLLIN, deadline))
-            return error;
-        if (sending) {
-            size_t sent = 0;
-            if (const int error = line.connection.send(line.output.filled(), sent))
-                return error;
-            line.output.consume(sent);
-        }
-        if (const int error = line.connection.receive(line.input.room(), line.input.size))
-            return error;
-        return take_replies(line);
-    }
-
-    void queue_requests(Pipeline& line)
-    {
-        for (; line.next < requests_.size() && line.in_flight < window &&
-               line.output.room().size() >= sizeof(Request);
-             ++line.next) {
-            if (!is_unfinished(line.next))
-                continue;
-            Request request = resolve_request(question(line.next));
-            request.header.tid = line.first_tid + line.next;
-            const Bytes bytes = request.bytes();
-            std::memcpy(line.output.room().data(), bytes.data(), bytes.size());
-            line.output.size += bytes.size();
-            ++line.in_flight;
-        }
-    }
-
-    int take_replies(Pipeline& line)
-    {
-        size_t taken = 0;
-        while (active()) {
-            Bytes reply;
-            uint64_t tid = 0;
-            const int error = frame_reply(line.input.filled().subspan(taken), acm::Opcode::resolve,
-                                          sizeof(acm::Message), reply, tid);
-            if (error == EAGAIN)
-                break;
-            const uint64_t index = tid - line.first_tid;
-            if (error != 0 || index >= line.next || !is_unfinished(index))
-                return EPROTO;
-            parse_path(reply, question(index), results_[index]);
-            taken += reply.size();
-            --line.in_flight;
-            finished(index);
-        }
-        line.input.consume(taken);
         return 0;
+    }
+
+    Entry& prepare(Entry& entry, size_t index) const
+    {
+        ibv_path_record hint;
+        PathQuery query;
+        to_query(requests_[index], hint, query); // answer_locally() found the request valid
+        entry.request = resolve_request(query);
+        entry.index = index;
+        return entry;
     }
 
     Client& client_;
@@ -210,7 +112,6 @@ private:
     void* context_;
     size_t left_;
     bool cancelled_ = false;
-    ibv_path_record hint_{};
 };
 
 } // namespace

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
+// The system calls on the client's sockets.
 #include "connection.hpp"
 
+#include "descriptor.hpp"
+
 #include <cerrno>
-#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -12,9 +14,7 @@
 namespace ibr::client {
 namespace {
 
-constexpr int backlog_retry_ms = 2;
-
-int account(ssize_t moved, size_t& done)
+int add_transferred(ssize_t moved, size_t& done)
 {
     if (moved > 0)
         done += static_cast<size_t>(moved);
@@ -30,12 +30,26 @@ void Connection::swap(Connection& other) noexcept
     std::swap(socket_, other.socket_);
 }
 
-int Connection::open(const sockaddr& address, socklen_t size, Time deadline)
+int Connection::connect(const sockaddr& address, socklen_t size)
 {
     close();
     int error = create(address.sa_family);
-    if (error == 0)
-        error = connect(address, size, deadline);
+    if (error == 0 && ::connect(socket_.descriptor, &address, size) != 0)
+        error = errno;
+    if (error != 0 && error != EINPROGRESS)
+        close();
+    return error;
+}
+
+int Connection::finish_connect()
+{
+    pollfd target{.fd = socket_.descriptor, .events = POLLOUT};
+    if (poll(&target, 1, 0) <= 0)
+        return EINPROGRESS;
+    int error = 0;
+    socklen_t size = sizeof(error);
+    if (getsockopt(socket_.descriptor, SOL_SOCKET, SO_ERROR, &error, &size) != 0)
+        error = errno;
     if (error != 0)
         close();
     return error;
@@ -43,16 +57,10 @@ int Connection::open(const sockaddr& address, socklen_t size, Time deadline)
 
 int Connection::create(int family)
 {
-    int descriptor = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    const int descriptor =
+        move_above_stderr(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (descriptor < 0)
         return errno;
-    // A program that closed its standard streams may still print to them.
-    if (descriptor <= STDERR_FILENO) {
-        const int low = std::exchange(descriptor, fcntl(descriptor, F_DUPFD_CLOEXEC, 3));
-        ::close(low);
-        if (descriptor < 0)
-            return EMFILE;
-    }
     struct stat status {};
     if (fstat(descriptor, &status) != 0) {
         const int error = errno;
@@ -66,31 +74,10 @@ int Connection::create(int family)
     return 0;
 }
 
-int Connection::connect(const sockaddr& address, socklen_t size, Time deadline) const
-{
-    while (::connect(socket_.descriptor, &address, size) != 0) {
-        if (errno == EINPROGRESS) {
-            int error = wait(POLLOUT, deadline);
-            socklen_t error_size = sizeof(error);
-            if (error == 0 &&
-                getsockopt(socket_.descriptor, SOL_SOCKET, SO_ERROR, &error, &error_size) != 0)
-                return errno;
-            return error;
-        }
-        if (errno != EAGAIN)
-            return errno;
-        // A Unix socket's backlog is full, and poll() cannot tell when it has room.
-        if (now() >= deadline)
-            return ETIMEDOUT;
-        poll(nullptr, 0, backlog_retry_ms);
-    }
-    return 0;
-}
-
 void Connection::close()
 {
     if (holds_descriptor()) {
-        // A child may hold a copy that it knows nothing of; the daemon should still see us go.
+        // A forked child may hold a copy, so close() alone would not end the connection.
         if (socket_.process == getpid())
             shutdown(socket_.descriptor, SHUT_RDWR);
         ::close(socket_.descriptor);
@@ -112,29 +99,14 @@ bool Connection::holds_descriptor() const
 
 int Connection::send(Bytes bytes, size_t& done) const
 {
-    return account(
+    return add_transferred(
         ::send(socket_.descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT), done);
 }
 
 int Connection::receive(std::span<uint8_t> buffer, size_t& done) const
 {
-    return account(recv(socket_.descriptor, buffer.data(), buffer.size(), MSG_DONTWAIT), done);
-}
-
-int Connection::wait(short events, Time deadline) const
-{
-    for (;;) {
-        const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - now()).count();
-        pollfd watch{.fd = socket_.descriptor, .events = events};
-        // Past the deadline, look once more: it may be this process that was stopped.
-        const int ready = poll(&watch, 1, left > 0 ? static_cast<int>(left) : 0);
-        if (ready > 0)
-            return usable() ? 0 : ECONNRESET;
-        if (ready < 0 && errno != EINTR)
-            return errno;
-        if (ready == 0 || left <= 0)
-            return ETIMEDOUT;
-    }
+    return add_transferred(recv(socket_.descriptor, buffer.data(), buffer.size(), MSG_DONTWAIT),
+                           done);
 }
 
 } // namespace ibr::client

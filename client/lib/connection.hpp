@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
+// A non-blocking stream socket that is safe inside another program.
 #pragma once
 
-#include "clock.hpp"
 #include "messages.hpp"
 
 #include <sys/socket.h>
@@ -9,8 +9,8 @@
 
 namespace ibr::client {
 
-// A non-blocking stream socket. It lives in somebody else's process, which may fork, or close the
-// descriptor and reuse its number, so it remembers which socket it is and whose.
+// The application may fork, or close our descriptor and reuse its number. So a Connection remembers
+// the socket's inode and the process that made it. None of its functions waits.
 class Connection {
 public:
     Connection() = default;
@@ -20,22 +20,24 @@ public:
 
     void swap(Connection& other) noexcept;
 
-    int open(const sockaddr& address, socklen_t size, Time deadline);
+    // EINPROGRESS means that a TCP handshake has begun: call finish_connect() once the descriptor
+    // is writable. Any other error closes the socket. EAGAIN means that the backlog is full.
+    int connect(const sockaddr& address, socklen_t size);
+    int finish_connect();
     void close();
 
-    // False after a fork, or if the application took the descriptor.
+    [[nodiscard]] int descriptor() const { return socket_.descriptor; }
+
+    // Returns false after a fork, or if the application took the descriptor.
     [[nodiscard]] bool usable() const;
 
-    // These never wait, and add what they moved to `done`. A lost connection is ECONNRESET.
+    // These add the number of bytes that they moved to `done`. A lost connection is ECONNRESET.
     int send(Bytes bytes, size_t& done) const;
     int receive(std::span<uint8_t> buffer, size_t& done) const;
-
-    [[nodiscard]] int wait(short events, Time deadline) const;
 
 private:
     [[nodiscard]] bool holds_descriptor() const;
     int create(int family);
-    [[nodiscard]] int connect(const sockaddr& address, socklen_t size, Time deadline) const;
 
     struct {
         int descriptor = -1;

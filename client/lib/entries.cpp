@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Builds rdma_addrinfo entries with the same bytes as librdmacm's.
 #include "entries.hpp"
 
 #include "host_lookup.hpp"
@@ -37,7 +38,7 @@ rdma_addrinfo* new_entry(int flags, int family, int qp_type, int port_space)
     auto* entry = static_cast<rdma_addrinfo*>(std::malloc(sizeof(rdma_addrinfo)));
     if (!entry)
         return nullptr;
-    // Field by field: an initialiser would take a slow `rep stos` on x86.
+    // Each field is set by itself, because an initialiser takes a slow `rep stos` on x86.
     entry->ai_flags = flags;
     entry->ai_family = family;
     entry->ai_qp_type = qp_type;
@@ -73,7 +74,7 @@ struct Address {
         return {};
     }
 
-    // Unless it is the wildcard, which leaves the choice of a port to the kernel.
+    // Returns null for the wildcard address, which leaves the choice of a port to the kernel.
     [[nodiscard]] const sockaddr_ib* bound_ib() const
     {
         const auto* ib = as<sockaddr_ib>(AF_IB);
@@ -113,8 +114,9 @@ Address destination_of(const rdma_addrinfo& entry)
     return {entry.ai_dst_addr, entry.ai_dst_len};
 }
 
-// 0 if it is not known. rdma_resolve_route() names no port space, and so a type of service, which
-// only that call can follow, never hides behind a known service ID.
+// Returns 0 if the service ID is not known. That is so for an IP lookup by rdma_resolve_route(),
+// which names no port space. Only that call can come after the program has set a type of service,
+// so a known service ID also tells the daemon that the type of service is 0.
 __be64 service_id(const rdma_addrinfo& entry)
 {
     const Address destination = destination_of(entry);
@@ -129,7 +131,8 @@ __be64 service_id(const rdma_addrinfo& entry)
     return address.sib_sid;
 }
 
-// False unless both ends are of one IP version; librdmacm then crashes, or copies stray bytes.
+// Returns false unless both ends have the same IP version. In that case librdmacm would crash, or
+// copy stray bytes.
 bool make_connect_header(const rdma_addrinfo& entry, ConnectHeader& header)
 {
     const End source = source_of(entry).end();
@@ -151,7 +154,8 @@ bool make_connect_header(const rdma_addrinfo& entry, ConnectHeader& header)
 sockaddr_ib ib_address(Address given, const ibv_path_record& path, const ibv_gid& gid,
                        int port_space)
 {
-    // librdmacm would make it anew, and lose a traffic class, or a service ID that is no IP port.
+    // librdmacm rebuilds such an address. That loses its traffic class, and its service ID unless
+    // that stands for an IP port.
     if (const sockaddr_ib* ib = given.bound_ib())
         return *ib;
     sockaddr_ib address{.sib_family = AF_IB,
@@ -202,15 +206,14 @@ int make_entry(const char* node, const char* service, const rdma_addrinfo* hints
     return -1;
 }
 
-Question question_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints,
-                      ibv_path_record& hint_storage)
+PathQuery query_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints,
+                    ibv_path_record& hint_storage)
 {
     const Address source = source_of(entry);
     const Address destination = destination_of(entry);
-    Question question{
-        .source = source.end(), .destination = destination.end(), .for_rdma_cm = true};
-    if (question.destination.bytes && (hints.ai_flags & (RAI_NUMERICHOST | RAI_NOROUTE)) != 0)
-        question.flags = IBRESOLVE_NODELAY;
+    PathQuery query{.source = source.end(), .destination = destination.end(), .for_rdma_cm = true};
+    if (query.destination.bytes && (hints.ai_flags & (RAI_NUMERICHOST | RAI_NOROUTE)) != 0)
+        query.flags = IBRESOLVE_NODELAY;
 
     ibv_path_record& hint = hint_storage;
     hint = {};
@@ -235,8 +238,8 @@ Question question_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints,
 
     if (hints.ai_route_len != 0 || ib_source || ib_destination || hint.service_id != 0 ||
         hint.tclass != 0)
-        question.hint = &hint;
-    return question;
+        query.hint = &hint;
+    return query;
 }
 
 bool add_route(rdma_addrinfo& entry, const ibresolve_result& result)
@@ -265,13 +268,15 @@ rdma_addrinfo* make_ib_entry(const rdma_addrinfo& entry)
     const sockaddr_ib destination =
         ib_address(destination_of(entry), route.path, route.path.dgid, entry.ai_port_space);
 
-    rdma_addrinfo* twin = new_entry(entry.ai_flags, AF_IB, entry.ai_qp_type, entry.ai_port_space);
-    if (twin && set_field(twin->ai_route, twin->ai_route_len, &route, sizeof(route)) &&
-        set_field(twin->ai_src_addr, twin->ai_src_len, &source, sizeof(source)) &&
-        set_field(twin->ai_dst_addr, twin->ai_dst_len, &destination, sizeof(destination)) &&
-        (!over_ip || set_field(twin->ai_connect, twin->ai_connect_len, &header, sizeof(header))))
-        return twin;
-    free_entry(twin);
+    rdma_addrinfo* ib_entry =
+        new_entry(entry.ai_flags, AF_IB, entry.ai_qp_type, entry.ai_port_space);
+    if (ib_entry && set_field(ib_entry->ai_route, ib_entry->ai_route_len, &route, sizeof(route)) &&
+        set_field(ib_entry->ai_src_addr, ib_entry->ai_src_len, &source, sizeof(source)) &&
+        set_field(ib_entry->ai_dst_addr, ib_entry->ai_dst_len, &destination, sizeof(destination)) &&
+        (!over_ip ||
+         set_field(ib_entry->ai_connect, ib_entry->ai_connect_len, &header, sizeof(header))))
+        return ib_entry;
+    free_entry(ib_entry);
     return nullptr;
 }
 

@@ -9,23 +9,24 @@
 
 namespace ibr::client {
 
-// For an entry without names or a successor.
+// The entry must have no canonical names and no ai_next.
 void free_entry(rdma_addrinfo* entry);
 
-// The entry for the caller's own addresses, without a route. Returns as rdma_getaddrinfo() does.
+// Makes the entry for the addresses that the caller gave, without a route. Returns as
+// rdma_getaddrinfo() does.
 int make_entry(const char* node, const char* service, const rdma_addrinfo* hints,
                rdma_addrinfo*& entry);
 
-// What the kernel would ask for this entry, as far as the entry tells. It points into `entry` and
-// `hint_storage`.
-Question question_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints,
-                      ibv_path_record& hint_storage);
+// Builds the query that the kernel would make for this entry, as far as the entry shows it. The
+// query points into `entry` and `hint_storage`.
+PathQuery query_for(const rdma_addrinfo& entry, const rdma_addrinfo& hints,
+                    ibv_path_record& hint_storage);
 
-// Adds the route, and the chosen source if the entry has none. False if memory ran out.
+// Adds the route, and the chosen source if the entry has none. Returns false if memory ran out.
 bool add_route(rdma_addrinfo& entry, const ibresolve_result& result);
 
-// The AF_IB twin of an entry that has a route, or null. AF_IB addresses stay as the caller gave
-// them.
+// Makes the AF_IB version of an entry that has a route, or returns null. AF_IB addresses stay as
+// the caller gave them.
 rdma_addrinfo* make_ib_entry(const rdma_addrinfo& entry);
 
 } // namespace ibr::client

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Turns a node and a service into a socket address, a queue pair type and a port space.
 #include "host_lookup.hpp"
 
 #include "numbers.hpp"
@@ -10,17 +11,17 @@
 namespace ibr::client {
 namespace {
 
-struct Transport {
+struct SocketKind {
     int type = 0;
     int protocol = 0;
 };
 
-constexpr Transport tcp{SOCK_STREAM, IPPROTO_TCP};
-constexpr Transport udp{SOCK_DGRAM, IPPROTO_UDP};
+constexpr SocketKind tcp{SOCK_STREAM, IPPROTO_TCP};
+constexpr SocketKind udp{SOCK_DGRAM, IPPROTO_UDP};
 
-Transport wanted_transport(const rdma_addrinfo& hints)
+SocketKind wanted_socket_kind(const rdma_addrinfo& hints)
 {
-    Transport wanted;
+    SocketKind wanted;
     const int qp = hints.ai_qp_type;
     if (qp == IBV_QPT_RC || qp == IBV_QPT_UC || qp == IBV_QPT_XRC_SEND || qp == IBV_QPT_XRC_RECV)
         wanted.type = SOCK_STREAM;
@@ -36,13 +37,13 @@ Transport wanted_transport(const rdma_addrinfo& hints)
     return wanted;
 }
 
-bool allows(Transport wanted, Transport transport)
+bool allows(SocketKind wanted, SocketKind kind)
 {
-    return (wanted.type == 0 || wanted.type == transport.type) &&
-           (wanted.protocol == 0 || wanted.protocol == transport.protocol);
+    return (wanted.type == 0 || wanted.type == kind.type) &&
+           (wanted.protocol == 0 || wanted.protocol == kind.protocol);
 }
 
-// Four plain decimals only: getaddrinfo() reads a leading zero as octal.
+// Accepts only four plain decimal numbers, because getaddrinfo() reads a leading zero as octal.
 bool parse_dotted_quad(const char* text, in_addr& address)
 {
     uint32_t sum = 0;
@@ -58,14 +59,14 @@ bool parse_dotted_quad(const char* text, in_addr& address)
     return true;
 }
 
-// getaddrinfo() costs more than all the rest of a cached lookup. This takes the cases whose first
-// result is beyond doubt.
-bool parse_numeric(const char* node, const char* service, int family, Transport& transport,
+// getaddrinfo() costs more than all the rest of a cached lookup. So we parse the numeric cases
+// ourselves, where we know for certain what its first result would be.
+bool parse_numeric(const char* node, const char* service, int family, SocketKind& kind,
                    SocketAddress& address)
 {
     uint32_t number = 0;
     if (!node || (service && !parse_decimal(service, UINT16_MAX, number)) ||
-        (!allows(transport, tcp) && !allows(transport, udp)))
+        (!allows(kind, tcp) && !allows(kind, udp)))
         return false;
     const __be16 port = htobe16(static_cast<uint16_t>(number));
     in_addr ipv4{};
@@ -80,17 +81,17 @@ bool parse_numeric(const char* node, const char* service, int family, Transport&
     } else {
         return false;
     }
-    transport = allows(transport, tcp) ? tcp : udp;
+    kind = allows(kind, tcp) ? tcp : udp;
     return true;
 }
 
-int ask_libc(const char* node, const char* service, const addrinfo* hints, Transport& transport,
+int ask_libc(const char* node, const char* service, const addrinfo* hints, SocketKind& kind,
              SocketAddress& address)
 {
     addrinfo* list = nullptr;
     if (const int error = getaddrinfo(node, service, hints, &list))
         return error;
-    transport = {list->ai_socktype, list->ai_protocol};
+    kind = {list->ai_socktype, list->ai_protocol};
     std::memcpy(&address, list->ai_addr, list->ai_addrlen);
     address.size = list->ai_addrlen;
     freeaddrinfo(list);
@@ -98,20 +99,21 @@ int ask_libc(const char* node, const char* service, const addrinfo* hints, Trans
 }
 
 int find_address(const char* node, const char* service, const rdma_addrinfo* hints,
-                 Transport& transport, SocketAddress& address)
+                 SocketKind& kind, SocketAddress& address)
 {
-    // No hints means AI_ADDRCONFIG, under which even a numeric host depends on the interfaces.
+    // Without hints, getaddrinfo() uses AI_ADDRCONFIG. Then the result for even a numeric host
+    // depends on the interfaces.
     if (!hints)
-        return ask_libc(node, service, nullptr, transport, address);
+        return ask_libc(node, service, nullptr, kind, address);
     const int family = hints->ai_family == AF_IB ? AF_UNSPEC : hints->ai_family;
-    transport = wanted_transport(*hints);
-    if (parse_numeric(node, service, family, transport, address))
+    kind = wanted_socket_kind(*hints);
+    if (parse_numeric(node, service, family, kind, address))
         return 0;
     const addrinfo wanted{.ai_flags = (hints->ai_flags & RAI_NUMERICHOST) != 0 ? AI_NUMERICHOST : 0,
                           .ai_family = family,
-                          .ai_socktype = transport.type,
-                          .ai_protocol = transport.protocol};
-    return ask_libc(node, service, &wanted, transport, address);
+                          .ai_socktype = kind.type,
+                          .ai_protocol = kind.protocol};
+    return ask_libc(node, service, &wanted, kind, address);
 }
 
 bool node_is_gid(const rdma_addrinfo& hints)
@@ -124,16 +126,16 @@ bool node_is_gid(const rdma_addrinfo& hints)
 
 int look_up_host(const char* node, const char* service, const rdma_addrinfo* hints, Host& host)
 {
-    Transport transport;
-    if (const int error = find_address(node, service, hints, transport, host.address))
+    SocketKind kind;
+    if (const int error = find_address(node, service, hints, kind, host.address))
         return error;
 
     host.qp_type = hints ? hints->ai_qp_type : 0;
     if (host.qp_type == 0)
-        host.qp_type = transport.type == SOCK_DGRAM ? IBV_QPT_UD : IBV_QPT_RC;
+        host.qp_type = kind.type == SOCK_DGRAM ? IBV_QPT_UD : IBV_QPT_RC;
     host.port_space = hints ? hints->ai_port_space : 0;
     if (host.port_space == 0)
-        host.port_space = transport.protocol == IPPROTO_UDP ? RDMA_PS_UDP : RDMA_PS_TCP;
+        host.port_space = kind.protocol == IPPROTO_UDP ? RDMA_PS_UDP : RDMA_PS_TCP;
 
     if (hints && node_is_gid(*hints)) {
         if (host.address.any.sa_family != AF_INET6)

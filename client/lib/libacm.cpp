@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+// The functions of ibacm's libacm, on top of one handle for the whole process.
+
 // The build must not depend on whether ibacm is installed.
 #define IBRESOLVE_NO_ACM_H
 #include <ibresolve/libacm.h>
@@ -19,8 +21,8 @@ namespace {
 
 ibresolve* connected = nullptr;
 
-// libacm's errors are coarser than ours.
-int finish(int error, int status = no_status)
+// Returns as libacm does: 0, or -1 with errno set. Its errno values are coarser than ours.
+int libacm_return(int error, int status = no_status)
 {
     if (error == 0)
         return 0;
@@ -50,7 +52,7 @@ int finish(int error, int status = no_status)
     return -1;
 }
 
-// These give no end for a null or unfit address.
+// These two return an empty End if the address is null, too long or of another family.
 End name_end(const char* name)
 {
     if (!name || strnlen(name, acm::address_size) == acm::address_size)
@@ -67,16 +69,16 @@ End ip_end(const sockaddr* address)
     return {};
 }
 
-int resolve(Question question, uint32_t flags, ibresolve_result& result)
+int resolve(PathQuery query, uint32_t flags, ibresolve_result& result)
 {
     if (!connected)
-        return finish(ENOTCONN);
+        return libacm_return(ENOTCONN);
     if ((flags & acm::flag_nodelay) != 0)
-        question.flags |= IBRESOLVE_NODELAY;
+        query.flags |= IBRESOLVE_NODELAY;
     if ((flags & acm::flag_query_sa) != 0)
-        question.flags |= question.destination.bytes ? IBRESOLVE_NO_TABLE : IBRESOLVE_QUERY_SA;
-    const int error = connected->client.resolve(question, result);
-    return finish(error, result.acm_status);
+        query.flags |= query.destination.bytes ? IBRESOLVE_NO_TABLE : IBRESOLVE_QUERY_SA;
+    const int error = connected->client.resolve(query, result);
+    return libacm_return(error, result.acm_status);
 }
 
 void print_source(const ibresolve_addr& source)
@@ -92,13 +94,13 @@ int resolve_ends(End source, End destination, ibv_path_data** paths, int* count,
                  int print)
 {
     if (!destination.bytes || !paths || !count)
-        return finish(EINVAL);
+        return libacm_return(EINVAL);
     ibresolve_result result;
     if (resolve({source, destination}, flags, result) != 0)
         return -1;
     *paths = static_cast<ibv_path_data*>(std::malloc(sizeof(ibv_path_data)));
     if (!*paths)
-        return finish(ENOMEM);
+        return libacm_return(ENOMEM);
     **paths = result.route;
     *count = 1;
     if (print != 0 && result.source.type != IBRESOLVE_ADDR_NONE)
@@ -109,15 +111,15 @@ int resolve_ends(End source, End destination, ibv_path_data** paths, int* count,
 int query_counters(const Request& request, uint64_t** values, int* count)
 {
     if (!values || !count)
-        return finish(EINVAL);
+        return libacm_return(EINVAL);
     if (!connected)
-        return finish(ENOTCONN);
+        return libacm_return(ENOTCONN);
     Counters counters{};
     if (const int error = connected->client.counters(request, counters))
-        return finish(error);
+        return libacm_return(error);
     *values = static_cast<uint64_t*>(std::malloc(sizeof(counters.values)));
     if (!*values)
-        return finish(ENOMEM);
+        return libacm_return(ENOMEM);
     std::memcpy(*values, counters.values, sizeof(counters.values));
     *count = static_cast<int>(counters.count);
     return 0;
@@ -142,14 +144,11 @@ int ib_acm_connect(char* service)
     const DeferCancellation guard;
     ib_acm_disconnect();
     if (const int error = ibresolve_open(&connected, service))
-        return finish(error);
-    Connection connection;
-    const int error = connected->client.borrow(connection, connected->client.deadline());
-    if (error == 0)
-        connected->client.give_back(connection);
-    else
+        return libacm_return(error);
+    const int error = connected->client.connect();
+    if (error != 0)
         ib_acm_disconnect();
-    return finish(error);
+    return libacm_return(error);
 }
 
 void ib_acm_disconnect()
@@ -162,7 +161,7 @@ int ib_acm_resolve_name(char* src, char* dest, ibv_path_data** paths, int* count
                         int print)
 {
     if (src && !name_end(src).bytes)
-        return finish(EINVAL);
+        return libacm_return(EINVAL);
     return resolve_ends(name_end(src), name_end(dest), paths, count, flags, print);
 }
 
@@ -170,14 +169,14 @@ int ib_acm_resolve_ip(sockaddr* src, sockaddr* dest, ibv_path_data** paths, int*
                       uint32_t flags, int print)
 {
     if (src && !ip_end(src).bytes)
-        return finish(EINVAL);
+        return libacm_return(EINVAL);
     return resolve_ends(ip_end(src), ip_end(dest), paths, count, flags, print);
 }
 
 int ib_acm_resolve_path(ibv_path_record* path, uint32_t flags)
 {
     if (!path)
-        return finish(EINVAL);
+        return libacm_return(EINVAL);
     ibresolve_result result;
     if (resolve({.hint = path}, flags, result) != 0)
         return -1;
@@ -188,7 +187,7 @@ int ib_acm_resolve_path(ibv_path_record* path, uint32_t flags)
 int ib_acm_query_perf(int index, uint64_t** counters, int* count)
 {
     if (index < 0 || index > UINT8_MAX)
-        return finish(EINVAL);
+        return libacm_return(EINVAL);
     return query_counters(counters_request(static_cast<uint8_t>(index)), counters, count);
 }
 
@@ -197,26 +196,26 @@ int ib_acm_query_perf_ep_addr(uint8_t* src, uint8_t type, uint64_t** counters, i
     const End address = type == ACM_EP_INFO_NAME ? name_end(reinterpret_cast<const char*>(src))
                                                  : ip_end(reinterpret_cast<const sockaddr*>(src));
     if (!address.bytes || address.type != acm::RecordType{type})
-        return finish(EINVAL);
+        return libacm_return(EINVAL);
     return query_counters(counters_request(0, address), counters, count);
 }
 
 int ib_acm_enum_ep(int index, acm_ep_config_data** data, uint8_t port)
 {
     if (index < 0 || index > UINT8_MAX || !data)
-        return finish(EINVAL);
+        return libacm_return(EINVAL);
     if (!connected)
-        return finish(ENOTCONN);
+        return libacm_return(ENOTCONN);
     auto* buffer = static_cast<uint8_t*>(std::malloc(max_endpoint_reply));
     if (!buffer)
-        return finish(ENOMEM);
+        return libacm_return(ENOMEM);
     Endpoint endpoint;
     int error = connected->client.endpoint(endpoint_request(static_cast<uint8_t>(index), port),
                                            {buffer, max_endpoint_reply}, endpoint);
     if (error == 0)
         error = copy_endpoint(endpoint, data);
     std::free(buffer);
-    return finish(error);
+    return libacm_return(error);
 }
 
 const char* ib_acm_cntr_name(int index)

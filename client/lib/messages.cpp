@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The client's side of the ACM wire format.
 #include "messages.hpp"
 
 #include <algorithm>
@@ -20,7 +21,7 @@ Value value_at(Bytes bytes, size_t offset = 0)
     return value;
 }
 
-// Converts in either direction.
+// The length is in host order for a resolve, and big-endian otherwise. This converts either way.
 uint16_t wire_length(Opcode opcode, size_t length)
 {
     const auto value = static_cast<uint16_t>(length);
@@ -101,7 +102,8 @@ int to_errno(acm::Status status)
     case acm::Status::bad_destination_type:
         return EDESTADDRREQ;
     }
-    return ENODATA; // ibacm passes on errno values and SA statuses; none comes with a path
+    // ibacm also passes on errno values and SA statuses. None of them comes with a path.
+    return ENODATA;
 }
 
 bool is_zero(const ibv_gid& gid)
@@ -127,6 +129,21 @@ bool satisfies(const ibv_path_record& path, const ibv_path_record& hint)
            ((hint.pkey & partition) == 0 || ((hint.pkey ^ path.pkey) & partition) == 0);
 }
 
+// Returns null if the request has no hint. Unused records are zero.
+const ibv_path_record* hint_of(const Request& request)
+{
+    for (const acm::Record& record : request.records)
+        if (record.type == RecordType::path)
+            return &record.path;
+    return nullptr;
+}
+
+// Such a request is always a lone path record.
+bool is_sa_query(const Request& request)
+{
+    return (request.records[0].flags & acm::flag_query_sa) != 0;
+}
+
 bool is_source(const acm::Record& record)
 {
     return (record.flags & acm::flag_source) != 0 &&
@@ -140,7 +157,7 @@ static_assert(IBRESOLVE_ADDR_NAME == static_cast<int>(RecordType::name) &&
               IBRESOLVE_ADDR_IPV4 == static_cast<int>(RecordType::ipv4) &&
               IBRESOLVE_ADDR_IPV6 == static_cast<int>(RecordType::ipv6));
 
-int to_question(const ibresolve_request& request, ibv_path_record& hint_storage, Question& question)
+int to_query(const ibresolve_request& request, ibv_path_record& hint_storage, PathQuery& query)
 {
     uint32_t unknown =
         request.flags & ~(IBRESOLVE_NODELAY | IBRESOLVE_QUERY_SA | IBRESOLVE_NO_TABLE);
@@ -150,27 +167,22 @@ int to_question(const ibresolve_request& request, ibv_path_record& hint_storage,
     if (unknown != 0)
         return EINVAL;
 
-    question = {.flags = request.flags};
+    query = {.flags = request.flags};
     ibv_path_record& hint = hint_storage;
     hint = request.hint ? *request.hint : ibv_path_record{};
     if (request.hint || is_path_field(request.source) || is_path_field(request.destination))
-        question.hint = &hint;
-    if (!to_end(request.source, question.source, hint.sgid, hint.slid))
+        query.hint = &hint;
+    if (!to_end(request.source, query.source, hint.sgid, hint.slid))
         return EADDRNOTAVAIL;
-    if (!to_end(request.destination, question.destination, hint.dgid, hint.dlid))
+    if (!to_end(request.destination, query.destination, hint.dgid, hint.dlid))
         return EDESTADDRREQ;
-    if (!question.destination.bytes && hint.dlid == 0 && is_zero(hint.dgid))
+    if (!query.destination.bytes && hint.dlid == 0 && is_zero(hint.dgid))
         return EDESTADDRREQ;
-    // The daemons would ignore the flag, and pass off a cached path as the SA's.
+    // With a name or an IP address, both daemons would ignore the flag and return a cached path.
     if ((request.flags & IBRESOLVE_QUERY_SA) != 0 &&
-        (question.source.bytes || question.destination.bytes))
+        (query.source.bytes || query.destination.bytes))
         return EINVAL;
     return 0;
-}
-
-bool has_source(const ibv_path_record& hint)
-{
-    return hint.slid != 0 || !is_zero(hint.sgid);
 }
 
 Bytes Request::bytes() const
@@ -179,22 +191,22 @@ Bytes Request::bytes() const
             wire_length(static_cast<Opcode>(header.opcode), header.length)};
 }
 
-Request resolve_request(const Question& question)
+Request resolve_request(const PathQuery& query)
 {
-    const uint32_t flags = ((question.flags & IBRESOLVE_NODELAY) != 0 ? acm::flag_nodelay : 0) |
-                           ((question.flags & IBRESOLVE_QUERY_SA) != 0 ? acm::flag_query_sa : 0) |
-                           (question.for_rdma_cm ? acm::flag_rdma_cm : 0);
+    const uint32_t flags = ((query.flags & IBRESOLVE_NODELAY) != 0 ? acm::flag_nodelay : 0) |
+                           ((query.flags & IBRESOLVE_QUERY_SA) != 0 ? acm::flag_query_sa : 0) |
+                           (query.for_rdma_cm ? acm::flag_rdma_cm : 0);
     Request request{};
     size_t count = 0;
-    if (question.source.bytes)
-        set_address(request.records[count++], question.source, acm::flag_source);
-    if (question.destination.bytes)
-        set_address(request.records[count++], question.destination, acm::flag_destination | flags);
-    if (question.hint) {
+    if (query.source.bytes)
+        set_address(request.records[count++], query.source, acm::flag_source);
+    if (query.destination.bytes)
+        set_address(request.records[count++], query.destination, acm::flag_destination | flags);
+    if (query.hint) {
         acm::Record& record = request.records[count++];
-        record.flags = question.destination.bytes ? 0 : flags;
+        record.flags = query.destination.bytes ? 0 : flags;
         record.type = RecordType::path;
-        std::memcpy(record.address, question.hint, sizeof(*question.hint));
+        std::memcpy(record.address, query.hint, sizeof(*query.hint));
     }
     set_header(request, Opcode::resolve, count);
     return request;
@@ -219,6 +231,12 @@ Request endpoint_request(uint8_t index, uint8_t port)
     return request;
 }
 
+bool is_sa_query_without_source(const Request& request)
+{
+    const ibv_path_record* hint = hint_of(request);
+    return hint && is_sa_query(request) && hint->slid == 0 && is_zero(hint->sgid);
+}
+
 Request probe_request()
 {
     Request request = counters_request(0);
@@ -231,7 +249,15 @@ bool is_ibresolved(Bytes probe_reply)
     return value_at<acm::Header>(probe_reply).data[2] == acm::identity_answer;
 }
 
-int frame_reply(Bytes received, Opcode opcode, size_t limit, Bytes& reply, uint64_t& tid)
+bool peek_tid(Bytes received, uint64_t& tid)
+{
+    if (received.size() < sizeof(acm::Header))
+        return false;
+    tid = value_at<acm::Header>(received).tid;
+    return true;
+}
+
+int frame_reply(Bytes received, Opcode opcode, size_t limit, Bytes& reply)
 {
     if (received.size() < sizeof(acm::Header))
         return EAGAIN;
@@ -244,7 +270,6 @@ int frame_reply(Bytes received, Opcode opcode, size_t limit, Bytes& reply, uint6
     if (received.size() < length)
         return EAGAIN;
     reply = received.first(length);
-    tid = header.tid;
     return 0;
 }
 
@@ -254,7 +279,7 @@ int fail(ibresolve_result& result, int error, int status)
     return error;
 }
 
-int parse_path(Bytes reply, const Question& question, ibresolve_result& result)
+int parse_path(Bytes reply, const Request& request, ibresolve_result& result)
 {
     const acm::Status status = value_at<acm::Header>(reply).status;
     if (status != acm::Status::success)
@@ -264,12 +289,13 @@ int parse_path(Bytes reply, const Question& question, ibresolve_result& result)
         return fail(result, EPROTO);
 
     const auto first = value_at<acm::Record>(body);
+    const ibv_path_record* hint = hint_of(request);
     if (first.type != RecordType::path || first.path.dlid == 0 || first.path.slid == 0 ||
-        (question.hint && !satisfies(first.path, *question.hint)))
+        (hint && !satisfies(first.path, *hint)))
         return fail(result, EPROTO);
     result = {.route = {.flags = first.flags, .path = first.path}};
     // This reply repeats the request's flags, which the kernel would refuse in a route.
-    if ((question.flags & IBRESOLVE_QUERY_SA) != 0)
+    if (is_sa_query(request))
         result.route.flags =
             IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL;
 

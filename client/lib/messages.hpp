@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// ACM requests and replies as a client sees them. Pure functions; errors are errno values.
+// Builds ACM requests and parses their replies. These functions do no I/O, and return errno values.
 #pragma once
 
 #include "acm_wire.hpp"
@@ -18,8 +18,9 @@ inline constexpr int no_status = -1;
 inline constexpr size_t max_counters = (sizeof(acm::Message) - sizeof(acm::Header)) / 8;
 inline constexpr size_t max_endpoint_reply = UINT16_MAX;
 
-// A request for a path as it goes on the wire: GIDs and LIDs are in the hint, not in the ends.
-struct Question {
+// A request for a path, arranged as on the wire. The source and the destination are names or IP
+// addresses. GIDs and LIDs are in the hint.
+struct PathQuery {
     End source;
     End destination;
     const ibv_path_record* hint = nullptr;
@@ -27,11 +28,8 @@ struct Question {
     bool for_rdma_cm = false; // the route's flags then come with acm::notes
 };
 
-// The question points into `request` and `hint_storage`.
-int to_question(const ibresolve_request& request, ibv_path_record& hint_storage,
-                Question& question);
-
-bool has_source(const ibv_path_record& hint);
+// The query points into `request` and `hint_storage`.
+int to_query(const ibresolve_request& request, ibv_path_record& hint_storage, PathQuery& query);
 
 struct Request {
     acm::Header header;
@@ -40,22 +38,28 @@ struct Request {
     [[nodiscard]] Bytes bytes() const;
 };
 
-Request resolve_request(const Question& question);
+Request resolve_request(const PathQuery& query);
 Request counters_request(uint8_t endpoint, End address = {});
 Request endpoint_request(uint8_t index, uint8_t port);
 
-// Both daemons answer it at once, and only ibresolved with its mark.
+// Whether this is an IBRESOLVE_QUERY_SA request that has neither an SGID nor an SLID.
+bool is_sa_query_without_source(const Request& request);
+
+// Both daemons answer a probe at once. Only ibresolved puts acm::identity_answer in its reply.
 Request probe_request();
 bool is_ibresolved(Bytes probe_reply);
 
-// Reads the header at the start of `received`. Gives EAGAIN until the whole reply is there, and
-// EPROTO if it is no reply to `opcode` or is longer than `limit`.
-int frame_reply(Bytes received, acm::Opcode opcode, size_t limit, Bytes& reply, uint64_t& tid);
+// Reads the transaction ID at the start of `received`. Returns false until a whole header is there.
+bool peek_tid(Bytes received, uint64_t& tid);
 
-// The rest take a reply from frame_reply().
+// Finds the reply at the start of `received`. Returns EAGAIN until all of it is there, and EPROTO
+// if it is not a reply to `opcode` or is longer than `limit`.
+int frame_reply(Bytes received, acm::Opcode opcode, size_t limit, Bytes& reply);
 
-// Fills the whole result, and returns its error.
-int parse_path(Bytes reply, const Question& question, ibresolve_result& result);
+// The parse functions take a reply from frame_reply().
+
+// These two fill the whole result, and return its error.
+int parse_path(Bytes reply, const Request& request, ibresolve_result& result);
 int fail(ibresolve_result& result, int error, int status = no_status);
 
 struct Counters {

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
+// Strict decimal parsing: no sign, no spaces and no overflow.
 #pragma once
 
 #include <cstdint>
 
 namespace ibr::client {
 
-// Consumes the digits at `text`. False if there are none, or they exceed `limit`.
+// Consumes the digits at `text`. Returns false if there are none, or they exceed `limit`.
 inline bool take_decimal(const char*& text, uint32_t limit, uint32_t& value)
 {
     const char* const start = text;

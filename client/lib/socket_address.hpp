@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// An IPv4, IPv6 or AF_IB socket address with its size.
 #pragma once
 
 #include <infiniband/ib.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Checks that the shared table's file can be trusted, and maps it.
 #include "table_reader.hpp"
 
 #include <sys/mman.h>
@@ -25,7 +26,7 @@ bool is_trusted(const struct stat& file)
 }
 
 // Addresses mean something else in another network namespace, and times in another time namespace.
-bool is_for_us(const table::Header& header)
+bool matches_our_format_and_namespaces(const table::Header& header)
 {
     return header.magic == table::magic && header.version == table::version &&
            header.net_namespace == inode_of("/proc/thread-self/ns/net") &&
@@ -46,14 +47,14 @@ bool TableReader::is_live() const
            table::load(table_->header.lease) > static_cast<uint64_t>(coarse_now().count());
 }
 
-bool TableReader::refresh(const Place& place)
+bool TableReader::refresh(const DaemonAddress& address)
 {
     const Time time = coarse_now();
     if (is_live() || time.count() < next_look_.load(std::memory_order_relaxed) ||
         refreshing_.exchange(true, std::memory_order_acquire))
         return false;
     next_look_.store((time + look_interval).count(), std::memory_order_relaxed);
-    const int file = lost_ ? -1 : place.open_file(acm::table_file);
+    const int file = lost_ ? -1 : address.open_file(acm::table_file);
     const bool adopted = file >= 0 && adopt(file);
     if (file >= 0)
         close(file);
@@ -68,7 +69,7 @@ bool TableReader::adopt(int file)
     table::Header header{};
     if (fstat(file, &status) != 0 || (status.st_dev == device_ && status.st_ino == inode_) ||
         !is_trusted(status) || pread(file, &header, sizeof(header), 0) != sizeof(header) ||
-        !is_for_us(header))
+        !matches_our_format_and_namespaces(header))
         return false;
     void* mapping = mmap(nullptr, table_size, PROT_READ, MAP_SHARED, file, 0);
     if (mapping == MAP_FAILED)
@@ -82,8 +83,8 @@ bool TableReader::adopt(int file)
     return true;
 }
 
-// mmap(MAP_FIXED) would be shorter, but may fail after unmapping the old file. Here whatever a
-// limit or the file system can refuse has already been granted.
+// mmap(MAP_FIXED) would be shorter, but it may fail after it has unmapped the old file. So the
+// caller maps the new file elsewhere first. A limit or the file system can refuse only that step.
 bool TableReader::install(void* mapping)
 {
     if (!table_) {

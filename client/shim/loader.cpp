@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
-// These calls take the loader's lock, which a constructor that calls the shim already holds. So
-// they run under no lock of ours, and threads that race here store equal values.
+// Looks up librdmacm's functions with the dynamic loader.
+//
+// dlopen() and dlsym() take the loader's lock, and a constructor that calls the shim already holds
+// it. A lock of our own could therefore deadlock. Threads that race here store equal values.
 #include "loader.hpp"
 
 #include <dlfcn.h>
@@ -46,7 +48,7 @@ int copy_if_librdmacm(dl_phdr_info* library, size_t, void* file)
     return 1;
 }
 
-// After a tail call the caller is unknown, so a copy that is loaded comes before the system's.
+// After a tail call we cannot tell who called. We then prefer any loaded copy to the system's.
 void* find_by_file_name(const char* name)
 {
     FileName file = "librdmacm.so.1";
@@ -69,7 +71,8 @@ void* pin_library_at(const void* address)
     return open_library_at(address, RTLD_NODELETE);
 }
 
-// As a linked call would be bound: another preloaded library may stand in for it.
+// Searches in the same order as a linked call, since another preloaded library may replace the
+// function.
 template <typename Function>
 bool find_helper(void* library, const char* name, Function*& function)
 {
@@ -86,13 +89,13 @@ void* NextFunction::find_address(const void* caller)
     if (function)
         return function;
     const DeferCancellation guard;
-    // Any version, so that a tracer which is preloaded after the shim is still called.
+    // We accept any symbol version, so that a tracer that is preloaded after the shim is called.
     function = dlsym(RTLD_NEXT, name_);
     if (function && pin_library_at(function))
         for_all_callers_.store(function, std::memory_order_release);
     if (!function)
         function = find_in_librdmacm(caller, name_);
-    dlerror(); // our failures are not the program's
+    dlerror(); // clears our errors, so that the program does not see them
     return function;
 }
 

@@ -7,12 +7,12 @@
 
 namespace ibr::client {
 
-// A function of librdmacm that the shim hides, and passes on.
+// A function of librdmacm that the shim intercepts, and then calls.
 class NextFunction {
 public:
     explicit constexpr NextFunction(const char* name) : name_(name) {}
 
-    // The one that the code at `caller` would have reached without the shim, or null.
+    // Returns the function that the code at `caller` would have reached without the shim, or null.
     template <typename Function>
     Function* find(const void* caller)
     {
@@ -26,7 +26,8 @@ private:
     std::atomic<void*> for_all_callers_{nullptr};
 };
 
-// The first caller's serves all: a lookup's result is the same whichever copy made it.
+// Finds the first caller's copy of librdmacm, and uses it for all later callers. Every copy gives
+// the same result for a lookup.
 const Librdmacm* find_librdmacm(const void* caller);
 
 } // namespace ibr::client

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
-// librdmacm tries to connect once in its life, and has no setting against it. So that one attempt
-// is made here, in a child that shares our memory, as posix_spawn()'s does, but may open no file.
-// A limit of our own would hit the program's other threads too.
+// Detects a librdmacm that bypasses the shim, and makes its attempt to connect fail.
+//
+// librdmacm tries to connect once in the life of a process, and no setting prevents that. So we run
+// the attempt in a child that shares our memory, as posix_spawn()'s does, but may open no file.
+// Lowering the limit on files in this process would hit the program's other threads too.
 #include "self_binding.hpp"
 
 #include "entries.hpp"
@@ -24,7 +26,7 @@ namespace {
 constexpr size_t child_stack_size = 256 << 10;
 constexpr long close_range_call = 436; // older C libraries lack it
 
-// An entry of the library's dynamic section, or 0.
+// Returns an entry of the library's dynamic section, or 0.
 ElfW(Addr) dynamic_value(const link_map& library, ElfW(Sxword) tag)
 {
     for (const ElfW(Dyn)* entry = library.l_ld; entry->d_tag != DT_NULL; ++entry)
@@ -43,7 +45,7 @@ const Entry* dynamic_table(const link_map& library, ElfW(Sxword) tag)
                                                                    : address);
 }
 
-// A call that the shim can take has a relocation that names the function.
+// The shim can intercept librdmacm's own call only if a relocation names the function.
 bool is_self_bound(const Librdmacm& stock)
 {
     Dl_info info{};

@@ -28,7 +28,7 @@ AddrInfo& addrinfo()
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, [] {
         shim = new (storage) Shim;
-        // A runtime folder that cannot be named leaves the client with no daemon, and us no route.
+        // This fails only if the runtime folder's path is unusable. Lookups then get no route.
         shim->client.open(nullptr);
     });
     return shim->addrinfo;
@@ -60,7 +60,7 @@ EXPORT int rdma_getaddrinfo(const char* node, const char* service, const rdma_ad
     return result;
 }
 
-// These two would make a self-bound librdmacm connect to the daemon.
+// We intercept these two only because they would make a self-bound librdmacm connect to the daemon.
 
 EXPORT int rdma_resolve_route(rdma_cm_id* id, int timeout_ms)
 {

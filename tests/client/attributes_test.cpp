@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Verbs attributes from paths, on made-up devices.
 #include "fake_devices.hpp"
 #include "helpers.hpp"
 

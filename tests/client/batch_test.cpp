@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// ibresolve_batch() against the scripted daemon.
 #include "fake_table.hpp"
 #include "helpers.hpp"
 
@@ -177,6 +178,17 @@ TEST_CASE("the callback can end a batch, whose replies then reach nobody", "[bat
     CHECK(batch.failed_with(ECANCELED) == 4990);
     CHECK(std::ranges::count(batch.reports, 0) == 4990);
     CHECK(leads_to(resolve(handle, 6000), 6000));
+}
+
+TEST_CASE("a batch that is ended leaves ibacm no request to answer", "[batch]")
+{
+    const Folder folder;
+    const Daemon daemon{folder, answer, {.ibacm = true}};
+    Batch batch{100};
+    batch.on_progress = [](size_t index) { return index < 9; };
+    CHECK(batch.run(Handle{folder.path()}) == ECANCELED);
+    REQUIRE(eventually([&] { return daemon.closed == 1; }));
+    CHECK(daemon.requests == 10);
 }
 
 TEST_CASE("without a daemon every item says so", "[batch]")

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// The scripted server's sockets, and the replies of its made-up fabric.
 #include "fake_daemon.hpp"
 
 #include <cstring>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Stand-ins for the functions of libibverbs and librdmacm that need a device.
 #include "fake_devices.hpp"
 
 #include <rdma/rdma_cma.h>

@@ -12,6 +12,7 @@ int main(void)
              offsetof(struct ibresolve_request, hint) == 144 &&
              offsetof(struct ibresolve_result, route) == 48 &&
              offsetof(struct ibresolve_result, source) == 120 &&
+             offsetof(struct ibresolve_completion, result) == 16 &&
              strcmp(ib_acm_cntr_name(ACM_CNTR_ROUTE_CACHE), "Route Cache Count") == 0 &&
              strcmp(ib_acm_cntr_name(ACM_MAX_COUNTER), "Unknown") == 0);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// What the client's tests share: handles, requests, waiting, and checks in a child process.
 #pragma once
 
 #include "catch.hpp"

@@ -11,6 +11,7 @@ client_test = executable(
   'faults_test.cpp',
   'path_test.cpp',
   'process_test.cpp',
+  'queue_test.cpp',
   'table_race_test.cpp',
   'table_test.cpp',
   cpp_args: [
@@ -25,7 +26,8 @@ client_test = executable(
 )
 
 tags = [
-  'addrinfo', 'attributes', 'batch', 'faults', 'no-device', 'owner', 'path', 'process', 'races', 'table',
+  'addrinfo', 'attributes', 'batch', 'faults', 'no-device', 'owner', 'path', 'process', 'queue',
+  'races', 'table',
 ]
 # qemu-user has no seccomp, and cannot exec a program for its own processor.
 if not meson.is_cross_build()

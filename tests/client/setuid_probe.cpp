@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Greets the daemon at the default place. The client is linked in, because the loader would not
+// Probes the daemon at the default address. The client is linked in, because the loader would not
 // search the build tree for a set-uid program.
 #include "client.hpp"
 

@@ -12,7 +12,7 @@
 #include <memory>
 
 using namespace fake;
-using ibr::client::Place;
+using ibr::client::DaemonAddress;
 using ibr::client::TableReader;
 using ibr::table::Answer;
 using ibr::table::Key;
@@ -70,10 +70,10 @@ private:
 };
 
 struct Mapped {
-    Mapped() { REQUIRE(place.assign(folder.path()) == 0); }
+    Mapped() { REQUIRE(address.assign(folder.path()) == 0); }
 
     Folder folder;
-    Place place;
+    DaemonAddress address;
     TableReader reader;
     Readers readers{[this](const Key& key, Answer& answer) { return reader.find(key, answer); }};
 };
@@ -103,7 +103,7 @@ TEST_CASE_METHOD(Mapped, "a writer killed in mid-write costs one slot", "[races]
     Table table{folder};
     fill(table.writer, 0);
     table.publish();
-    REQUIRE(reader.refresh(place));
+    REQUIRE(reader.refresh(address));
     const pid_t child = fork();
     REQUIRE(child >= 0);
     if (child == 0) {
@@ -139,7 +139,7 @@ TEST_CASE_METHOD(Mapped, "restarts mix no answers and leak no mappings", "[races
         fill(table.writer, edition);
         table.layout.header.retired = 1;
         table.publish();
-        REQUIRE(eventually([&] { return reader.refresh(place); }));
+        REQUIRE(eventually([&] { return reader.refresh(address); }));
         readers.oldest_edition = edition;
     }
     CHECK(eventually([&] { return readers.hits > 0; }));

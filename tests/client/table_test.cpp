@@ -219,12 +219,12 @@ TEST_CASE_METHOD(Published, "a hit writes nothing that threads share", "[table]"
     auto* client = new (pages) Client;
     REQUIRE(client->open(folder.path()) == 0);
     const uint8_t destination[] = {10, 0, 0, 9};
-    const ibr::client::Question question{.destination = {ibr::acm::RecordType::ipv4, destination}};
+    const ibr::client::PathQuery query{.destination = {ibr::acm::RecordType::ipv4, destination}};
     ibresolve_result result;
-    REQUIRE(client->resolve(question, result) == 0);
+    REQUIRE(client->resolve(query, result) == 0);
     CHECK(holds_in_child([&] {
         return mprotect(pages, sizeof(Client), PROT_READ) == 0 &&
-               client->resolve(question, result) == 0;
+               client->resolve(query, result) == 0;
     }));
     client->~Client();
     munmap(pages, sizeof(Client));

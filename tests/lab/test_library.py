@@ -8,12 +8,14 @@ import struct
 import pytest
 
 from client.probes import hint, probe, sockaddr
-from lab.rig import PathRecord, wait_until
+from lab.rig import BUILD, PathRecord, wait_until
+from lab.rig.paths import built
 
 NAME, IPV4, GID, LID = 1, 2, 4, 5
 NODELAY, QUERY_SA, NO_TABLE = 1, 2, 4
 ACM_QUERY_SA, ACM_NODELAY = 1 << 31, 1 << 30
 RESOLVE_COUNTER = 1
+EPOLL_EXAMPLE = BUILD / "client/examples/epoll-resolve"
 
 
 @pytest.fixture(scope="module", params=["ibresolved", "ibacm", "ibacm over tcp"])
@@ -35,8 +37,8 @@ def library(server):
 @pytest.fixture
 def libacm(server, library):
     over_unix = server.socket_path.exists()
-    place = server.socket_path if over_unix else "127.0.0.1"
-    assert library(call="acm_connect", to=place) == {"error": 0}
+    where = server.socket_path if over_unix else "127.0.0.1"
+    assert library(call="acm_connect", to=where) == {"error": 0}
     return library
 
 
@@ -104,6 +106,23 @@ def test_a_batch_beyond_the_window_is_right(shared_lab, library):
     for index, result in enumerate(answer["results"]):
         if index % 64 != 1:  # node2: ibacm makes up its own loopback path
             assert path_of(result) == expected[index % 64]
+
+
+def resolve_in_epoll_loop(server, destinations):
+    """Returns the exit status and the lines of the example, which uses a queue."""
+    command = [str(built(EPOLL_EXAMPLE)), *destinations]
+    ended = server.run(command, check=False, env={"IBRESOLVE_TIMEOUT_MS": "30000"})
+    assert ended.stderr == ""
+    return ended.returncode, ended.stdout.splitlines()
+
+
+def test_an_epoll_loop_gets_each_path_once(shared_lab, server):
+    """There are more requests than the queue holds. ibacm makes up its own path to node2."""
+    by_gid = {path.dgid: path for path in shared_lab.paths(2)}
+    nodes = [node for node in shared_lab.nodes if node.gid != shared_lab.node(2).gid] * 40
+    expected = [f"{node.ip}: DLID {node.lid}, SL {by_gid[node.gid].sl}" for node in nodes]
+    status, lines = resolve_in_epoll_loop(server, [node.ip for node in nodes])
+    assert (status, sorted(lines)) == (0, sorted(expected))
 
 
 def test_counters_count(library):
@@ -207,3 +226,19 @@ def test_ibresolved_takes_a_batch_side_by_side(new_lab):
         with lab.sa.delay(0.3):
             assert library(call="batch", count=4, nodes=4)["error"] == 0
     assert lab.sa.most_outstanding(2) > 1
+
+
+def test_a_queue_reports_a_cached_path_before_slow_ones_that_came_first(new_lab):
+    lab = new_lab(4)
+    daemon = lab.daemon(2)
+    cached, *slow = (lab.node(number).ip for number in (1, 3, 4))
+    assert resolve_in_epoll_loop(daemon, [cached])[0] == 0
+    lab.sa.reset_counts()
+    with lab.sa.delay(0.3):
+        status, lines = resolve_in_epoll_loop(daemon, [*slow, cached])
+    assert (status, len(lines)) == (0, 3)
+    assert lines[0].startswith(f"{cached}: DLID")
+    assert lab.sa.most_outstanding(2) > 1
+
+    daemon.stop()
+    assert resolve_in_epoll_loop(daemon, slow[:1]) == (1, [f"{slow[0]}: No daemon is listening"])

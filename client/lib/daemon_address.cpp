@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "place.hpp"
+// Parses ibresolve_open()'s `where`, and tries the daemon's sockets in order.
+#include "daemon_address.hpp"
 
 #include "numbers.hpp"
 
@@ -15,13 +16,18 @@
 namespace ibr::client {
 namespace {
 
+// ib_acme's names come first, because ibresolved hands each connection that arrives by librdmacm's
+// names to systemd for safekeeping.
+constexpr const char* socket_files[] = {acm::tool_socket_file, acm::socket_file};
+constexpr const char* port_files[] = {acm::tool_port_file, acm::port_file};
+
 const char* runtime_dir()
 {
     const char* folder = secure_getenv("IBRESOLVE_RUNTIME_DIR");
     return folder && *folder != '\0' ? folder : acm::default_runtime_dir;
 }
 
-// `name` may be empty. False if the result does not fit.
+// `name` may be empty. Returns false if the result does not fit.
 bool join(std::span<char> path, const char* folder, const char* name)
 {
     const int length =
@@ -29,7 +35,7 @@ bool join(std::span<char> path, const char* folder, const char* name)
     return length >= 0 && static_cast<size_t>(length) < path.size();
 }
 
-// Cuts up "HOST", "HOST:PORT", "[IPV6]", "[IPV6]:PORT" or a bare IPv6 address.
+// Splits "HOST", "HOST:PORT", "[IPV6]", "[IPV6]:PORT" or a bare IPv6 address.
 bool split_host(char*& host, const char*& port)
 {
     char* colon = std::strchr(host, ':');
@@ -49,25 +55,24 @@ bool split_host(char*& host, const char*& port)
     return *host != '\0';
 }
 
-// Keeps the most telling error of several attempts. True if there is no point in another.
-bool settle(int& outcome, int error)
-{
-    const bool final = error == 0 || error == ETIMEDOUT;
-    if (final || (outcome == ECONNREFUSED && error != ENOENT))
-        outcome = error;
-    return final;
-}
-
 } // namespace
 
-int Place::assign(const char* where)
+// A missing socket file only means "no daemon". An error such as EACCES or EMFILE says more.
+void DaemonAddress::Search::record_failure(int failure)
+{
+    if (error == ECONNREFUSED && failure != ENOENT)
+        error = failure;
+    ++candidate;
+}
+
+int DaemonAddress::assign(const char* where)
 {
     if (!where)
         return assign_path(runtime_dir());
     return std::strchr(where, '/') ? assign_path(where) : assign_host(where);
 }
 
-int Place::assign_path(const char* path)
+int DaemonAddress::assign_path(const char* path)
 {
     // The application may change its directory before the next connection.
     char here[PATH_MAX];
@@ -79,7 +84,7 @@ int Place::assign_path(const char* path)
     return ENAMETOOLONG;
 }
 
-int Place::assign_host(const char* where)
+int DaemonAddress::assign_host(const char* where)
 {
     char text[NI_MAXHOST];
     char* host = text;
@@ -107,7 +112,7 @@ int Place::assign_host(const char* where)
     return 0;
 }
 
-int Place::open_file(const char* name) const
+int DaemonAddress::open_file(const char* name) const
 {
     char path[PATH_MAX];
     if (!is_local() || !join(path, path_, name))
@@ -115,7 +120,7 @@ int Place::open_file(const char* name) const
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
 }
 
-uint16_t Place::read_port(const char* name) const
+uint16_t DaemonAddress::read_port(const char* name) const
 {
     const int file = open_file(name);
     if (file < 0)
@@ -128,46 +133,53 @@ uint16_t Place::read_port(const char* name) const
     return length > 0 && take_decimal(digits, UINT16_MAX, port) ? static_cast<uint16_t>(port) : 0;
 }
 
-int Place::connect(Connection& connection, Time deadline) const
+int DaemonAddress::connect(Connection& connection, Search& search) const
 {
-    if (is_local())
-        return connect_local(connection, deadline);
-    int outcome = ECONNREFUSED;
-    for (const SocketAddress& host : std::span{hosts_, host_count_})
-        if (settle(outcome, connection.open(host.any, host.size, deadline)))
-            break;
-    return outcome;
+    const size_t count = is_local() ? std::size(socket_files) + std::size(port_files) : host_count_;
+    while (search.candidate < count) {
+        const int error = connect_candidate(connection, search.candidate);
+        if (error == 0 || error == EINPROGRESS || error == EAGAIN)
+            return error;
+        search.record_failure(error);
+    }
+    return search.error;
 }
 
-int Place::connect_unix(Connection& connection, const char* name, Time deadline) const
+int DaemonAddress::continue_connect(Connection& connection, Search& search) const
+{
+    const int error = connection.finish_connect();
+    if (error == 0 || error == EINPROGRESS)
+        return error;
+    search.record_failure(error);
+    return connect(connection, search);
+}
+
+int DaemonAddress::connect_candidate(Connection& connection, size_t candidate) const
+{
+    if (!is_local())
+        return connection.connect(hosts_[candidate].any, hosts_[candidate].size);
+    if (candidate >= std::size(socket_files))
+        return connect_loopback(connection, port_files[candidate - std::size(socket_files)]);
+    const int error = connect_unix(connection, socket_files[candidate]);
+    // The path may name the socket itself, and not a folder.
+    return error == ENOTDIR || error == ENAMETOOLONG ? connect_unix(connection, "") : error;
+}
+
+int DaemonAddress::connect_unix(Connection& connection, const char* name) const
 {
     sockaddr_un address{.sun_family = AF_UNIX};
     if (!join(address.sun_path, path_, name))
         return ENAMETOOLONG;
-    return connection.open(reinterpret_cast<const sockaddr&>(address), sizeof(address), deadline);
+    return connection.connect(reinterpret_cast<const sockaddr&>(address), sizeof(address));
 }
 
-int Place::connect_local(Connection& connection, Time deadline) const
+int DaemonAddress::connect_loopback(Connection& connection, const char* port_file) const
 {
-    // ib_acme's names first: ibresolved hands systemd each connection that comes by librdmacm's.
-    int outcome = ECONNREFUSED;
-    for (const char* name : {acm::tool_socket_file, acm::socket_file}) {
-        int error = connect_unix(connection, name, deadline);
-        if (error == ENOTDIR || error == ENAMETOOLONG) // the path may be the socket itself
-            error = connect_unix(connection, "", deadline);
-        if (settle(outcome, error))
-            return outcome;
-    }
-    for (const char* name : {acm::tool_port_file, acm::port_file}) {
-        const SocketAddress loopback{.ipv4 = {.sin_family = AF_INET,
-                                              .sin_port = htobe16(read_port(name)),
-                                              .sin_addr = {htobe32(INADDR_LOOPBACK)}},
-                                     .size = sizeof(sockaddr_in)};
-        if (loopback.ipv4.sin_port != 0 &&
-            settle(outcome, connection.open(loopback.any, loopback.size, deadline)))
-            break;
-    }
-    return outcome;
+    const SocketAddress address{.ipv4 = {.sin_family = AF_INET,
+                                         .sin_port = htobe16(read_port(port_file)),
+                                         .sin_addr = {htobe32(INADDR_LOOPBACK)}},
+                                .size = sizeof(sockaddr_in)};
+    return address.ipv4.sin_port != 0 ? connection.connect(address.any, address.size) : ENOENT;
 }
 
 } // namespace ibr::client

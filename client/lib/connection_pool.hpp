@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// A handle's idle connections, which its threads share without a lock.
 #pragma once
 
 #include "connection.hpp"
@@ -7,11 +8,11 @@
 
 namespace ibr::client {
 
-// Idle connections. A lookup has its connection to itself, so none waits for another. There is no
-// lock for fork() to catch held: at worst the child loses the use of a slot.
-class Pool {
+// A call takes a connection for itself, so it never waits behind another call. There is no lock
+// that a child could inherit in a locked state. At worst, fork() costs the child one slot.
+class ConnectionPool {
 public:
-    // False if there is none.
+    // Returns false if the pool has no usable connection.
     bool take(Connection& connection)
     {
         for (Slot& slot : slots_) {
