@@ -105,7 +105,7 @@ unless it is cancelled.
 
 *ibresolve_queue_open*() makes a queue for up to _capacity_ requests that are
 not yet collected or cancelled. The capacity may be 1 to 65536. The call
-allocates all of the queue's memory: about 40 kB, and 520 bytes for each
+allocates all of the queue's memory: about 40 kB, and 512 bytes for each
 request. A queue holds up to four descriptors, which the program must not
 close. The handle must outlive the queue. *ibresolve_queue_close*() cancels
 every request and releases the queue.

@@ -181,7 +181,7 @@ struct ibresolve_completion {
 
 /*
  * Makes a queue for up to `capacity` requests that are not yet collected or cancelled. All its
- * memory is allocated now: about 40 kB, and 520 bytes for each request. It holds up to four
+ * memory is allocated now: about 40 kB, and 512 bytes for each request. It holds up to four
  * descriptors, which the program must not close. The handle must outlive the queue.
  */
 int ibresolve_queue_open(struct ibresolve* handle, size_t capacity, struct ibresolve_queue** queue);
