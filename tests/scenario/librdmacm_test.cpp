@@ -218,7 +218,7 @@ TEST_CASE("librdmacm waits 20 ms with a source and 500 ms without, and the kerne
         return Fate{.delay = 180ms, .lost = std::exchange(first, false)};
     };
     Request by_gid = by(Caller::librdmacm, path_to(5, {.sgid = gid_of(0), .pkey = default_pkey}));
-    const auto [request, limit] = GENERATE_COPY(table<Request, Duration>(
+    const auto [request, limit] = GENERATE_COPY(Catch::Generators::table<Request, Duration>(
         {{resolve_route(5), 20ms}, {by_gid, 20ms}, {getaddrinfo(5), 500ms}}));
     const Outcome refusal = world.resolve(request);
     CHECK(refusal.cause == Cause::wait_limit);
