@@ -43,6 +43,7 @@ public:
             hosts.push_back({ip_of(node), gid_of(node)});
         world_.core.set_hosts(hosts);
         std::iota(node_with_ip_.begin(), node_with_ip_.end(), 0);
+        world_.turn();
         world_.pauses_for_unfinished_work = true;
     }
 
