@@ -11,30 +11,17 @@
 
 namespace ibr {
 
-Address::Address(Type type, std::string_view bytes)
-    : head_(static_cast<uint64_t>(type) << 56), bytes_(bytes)
-{
-    for (size_t i = 0; i < std::min<size_t>(bytes.size(), 7); ++i)
-        head_ |= uint64_t{static_cast<uint8_t>(bytes[i])} << (48 - 8 * i);
-}
-
-Address Address::ipv4(const void* four_bytes)
-{
-    return {Type::ipv4, {static_cast<const char*>(four_bytes), sizeof(in_addr)}};
-}
-
-Address Address::ipv6(const void* sixteen_bytes)
-{
-    return {Type::ipv6, {static_cast<const char*>(sixteen_bytes), sizeof(in6_addr)}};
-}
-
 std::optional<Address> Address::name(std::string_view text)
 {
     const auto is_blank = [](unsigned char c) { return c <= ' ' || c == 0x7f; };
     if (text.empty() || text.size() > max_name_length ||
         std::any_of(text.begin(), text.end(), is_blank))
         return std::nullopt;
-    return Address{Type::name, lower_case(text)};
+    std::string lower = lower_case(text);
+    Address address(Type::name, lower.data(), lower.size());
+    if (lower.size() >= address.start_.size())
+        address.long_name_ = std::make_shared<const std::string>(std::move(lower));
+    return address;
 }
 
 std::optional<Address> Address::parse_ip(std::string_view text)
@@ -79,19 +66,19 @@ std::optional<Address> Address::load(Type type, std::span<const uint8_t, acm::ad
 
 void Address::store(std::span<uint8_t, acm::address_size> field) const
 {
-    std::fill(std::copy(bytes_.begin(), bytes_.end(), field.begin()), field.end(), 0);
+    std::fill(std::ranges::copy(bytes(), field.begin()).out, field.end(), 0);
 }
 
 unsigned Address::to_sockaddr(sockaddr_storage& storage, uint16_t port) const
 {
     if (type() == Type::ipv4) {
         sockaddr_in in{.sin_family = AF_INET, .sin_port = htons(port)};
-        std::memcpy(&in.sin_addr, bytes_.data(), sizeof(in.sin_addr));
+        std::memcpy(&in.sin_addr, start_.data(), sizeof(in.sin_addr));
         std::memcpy(&storage, &in, sizeof(in));
         return sizeof(in);
     }
     sockaddr_in6 in6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
-    std::memcpy(&in6.sin6_addr, bytes_.data(), std::min(bytes_.size(), sizeof(in6.sin6_addr)));
+    std::memcpy(&in6.sin6_addr, start_.data(), sizeof(in6.sin6_addr));
     std::memcpy(&storage, &in6, sizeof(in6));
     return sizeof(in6);
 }

@@ -21,8 +21,11 @@ Wire read_wire(ByteView bytes, size_t offset = 0)
 {
     static_assert(std::is_trivially_copyable_v<Wire>);
     Wire wire{};
-    if (offset < bytes.size())
-        std::memcpy(&wire, bytes.data() + offset, std::min(sizeof(wire), bytes.size() - offset));
+    // A copy of a constant size is the usual case, and compiles to a few instructions.
+    if (offset <= bytes.size() && sizeof(wire) <= bytes.size() - offset)
+        std::memcpy(&wire, bytes.data() + offset, sizeof(wire));
+    else if (offset < bytes.size())
+        std::memcpy(&wire, bytes.data() + offset, bytes.size() - offset);
     return wire;
 }
 

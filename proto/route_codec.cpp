@@ -188,7 +188,7 @@ Body decode_body(const nlmsghdr& message)
 
 Bytes encode_get_route(int interface, const Address& destination, unsigned flags, uint32_t sequence)
 {
-    const std::string& bytes = destination.bytes();
+    const std::string_view bytes = destination.bytes();
     const rtmsg header{.rtm_family = static_cast<uint8_t>(destination.family()),
                        .rtm_dst_len = static_cast<uint8_t>(bytes.size() * 8),
                        .rtm_flags = flags};
@@ -205,8 +205,8 @@ bool Prefix::overlaps(const Prefix& other) const
 {
     if (network.type() != other.network.type())
         return false;
-    const std::string& ours = network.bytes();
-    const std::string& theirs = other.network.bytes();
+    const std::string_view ours = network.bytes();
+    const std::string_view theirs = other.network.bytes();
     for (size_t bit = 0; bit < std::min(length, other.length); ++bit)
         if (((ours[bit / 8] ^ theirs[bit / 8]) & 0x80 >> bit % 8) != 0)
             return false;

@@ -37,7 +37,7 @@ public:
             write(item);
     }
 
-    void text(const std::string& value)
+    void text(std::string_view value)
     {
         list(value, [&](char c) { number(static_cast<uint8_t>(c), 1); });
     }

@@ -29,9 +29,14 @@ public:
     [[nodiscard]] uint32_t slots_used() const { return used_; }
     [[nodiscard]] uint32_t answer_count() const { return used_ - dropped_; }
 
+    struct Placed {
+        uint32_t number = 0;
+        bool has_changed = true; // false if the slot held this very answer already
+    };
+
     // Returns the slot that has the answer now. If the table is full, another answer has lost that
     // slot. Returns nothing if the index has no room near the key's hash. The expiry must not be 0.
-    std::optional<uint32_t> put(const Key& key, const Answer& answer, uint64_t expiry)
+    std::optional<Placed> put(const Key& key, const Answer& answer, uint64_t expiry)
     {
         const uint64_t hash = key.hash();
         uint32_t* entry = find_entry(hash, key);
@@ -40,11 +45,11 @@ public:
         if (*entry != 0) {
             // Rewriting an equal slot would take its cache lines away from every reader.
             Slot& slot = table_.slots[slot_of(*entry)];
-            if (slot.expiry != expiry || std::memcmp(slot.answer, &answer, sizeof(answer)) != 0) {
-                dropped_ -= slot.expiry == 0 ? 1 : 0;
-                write(slot, key, answer, expiry);
-            }
-            return slot_of(*entry);
+            if (slot.expiry == expiry && std::memcmp(slot.answer, &answer, sizeof(answer)) == 0)
+                return Placed{slot_of(*entry), false};
+            dropped_ -= slot.expiry == 0 ? 1 : 0;
+            write(slot, key, answer, expiry);
+            return Placed{slot_of(*entry)};
         }
 
         uint32_t number = used_;
@@ -56,7 +61,7 @@ public:
         }
         write(table_.slots[number], key, answer, expiry);
         store(*entry, entry_tag(hash) | (number + 1));
-        return number;
+        return Placed{number};
     }
 
     [[nodiscard]] Answer answer_in(uint32_t number) const

@@ -207,8 +207,8 @@ private:
     template <typename Map>
     static typename Map::mapped_type* touch(Map& items, const Key& key)
     {
-        const auto position = items.find(key);
-        if (position == items.end())
+        const auto position = items.lower_bound(key);
+        if (position == items.end() || position->first != key)
             return nullptr;
         position->second.used = true;
         return &position->second;

@@ -53,7 +53,7 @@ struct Stats {
     acm::Counters total{};
     std::map<EndpointId, acm::Counters> by_endpoint;
 
-    void count(std::optional<EndpointId> endpoint, acm::Counter counter)
+    void count(const std::optional<EndpointId>& endpoint, acm::Counter counter)
     {
         const auto index = static_cast<size_t>(counter);
         ++total.at(index);

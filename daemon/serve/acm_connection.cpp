@@ -106,7 +106,7 @@ bool AcmConnection::overlaps_librdmacm_request(ByteView message) const
 size_t AcmConnection::handle_requests(ByteView stream)
 {
     size_t used = 0;
-    while (has_room()) {
+    while (used < stream.size() && has_room()) {
         const ByteView rest = stream.subspan(used);
         const auto length = acm::request_length(rest);
         if (!length) {

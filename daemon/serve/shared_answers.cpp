@@ -18,7 +18,7 @@ uint32_t tag_of(const RemotePort& port)
 
 uint32_t tag_of(const Address& address)
 {
-    return tag_from(std::hash<std::string>{}(address.bytes()));
+    return tag_from(std::hash<std::string_view>{}(address.bytes()));
 }
 
 uint32_t tag_of(const std::optional<Address>& address)
@@ -33,7 +33,7 @@ uint16_t port_tag(PortId port)
 
 table::End end_of(const std::optional<Address>& address)
 {
-    return address ? table::End{address->type(), address->bytes().c_str()} : table::End{};
+    return address ? table::End{address->type(), address->bytes().data()} : table::End{};
 }
 
 // False if the request is too long for a key.
@@ -68,10 +68,13 @@ void SharedAnswers::publish(const acm::Resolve& question, Caller caller, const O
         std::copy(source->bytes().begin(), source->bytes().end(), answer.source);
     }
 
-    if (const auto slot = writer_.put(key, answer, table_time(expiry))) {
-        by_remote_port_.set(*slot, tag_of(RemotePort{port, outcome.path.dgid.guid}));
-        by_destination_.set(*slot, tag_of(question.destination));
-        by_ip_of_name_.set(*slot, tag_of(outcome.ip_of_name));
+    // Most answers are there already, and indexed. But the same path may now come by another of the
+    // name's IP addresses.
+    const auto slot = writer_.put(key, answer, table_time(expiry));
+    if (slot && (slot->has_changed || outcome.ip_of_name)) {
+        by_remote_port_.set(slot->number, tag_of(RemotePort{port, outcome.path.dgid.guid}));
+        by_destination_.set(slot->number, tag_of(question.destination));
+        by_ip_of_name_.set(slot->number, tag_of(outcome.ip_of_name));
     }
 }
 

@@ -14,7 +14,7 @@ Result addresses_of(const Address& name)
 {
     const addrinfo hints{.ai_socktype = SOCK_STREAM};
     addrinfo* list = nullptr;
-    const int error = getaddrinfo(name.bytes().c_str(), nullptr, &hints, &list);
+    const int error = getaddrinfo(name.bytes().data(), nullptr, &hints, &list);
     if (error != 0 && error != EAI_NONAME && error != EAI_NODATA)
         return std::nullopt;
 

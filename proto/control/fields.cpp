@@ -131,7 +131,7 @@ void encode(Writer& out, const control::End& end)
 {
     std::string text;
     if (const auto* address = std::get_if<Address>(&end))
-        text = address->is_name() ? address->bytes() : to_string(*address);
+        text = address->is_name() ? std::string(address->bytes()) : to_string(*address);
     else if (const auto* gid = std::get_if<Gid>(&end))
         text = "gid:" + to_string(*gid);
     else if (const auto* lid = std::get_if<Lid>(&end))

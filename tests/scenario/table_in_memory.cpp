@@ -30,7 +30,7 @@ std::optional<acm::Resolve> as_acm(const Request& request)
 
 table::End table_end(const std::optional<Address>& address)
 {
-    return address ? table::End{address->type(), address->bytes().c_str()} : table::End{};
+    return address ? table::End{address->type(), address->bytes().data()} : table::End{};
 }
 
 } // namespace

@@ -98,7 +98,7 @@ TEST_CASE("an ACM request decodes whatever follows its addresses")
             auto record = random.any<acm::Record>();
             record.flags = flag;
             record.type = address.type();
-            std::memcpy(record.address, address.bytes().c_str(),
+            std::memcpy(record.address, address.bytes().data(),
                         address.bytes().size() + (address.is_name() ? 1 : 0));
             append_wire(message, record);
         }

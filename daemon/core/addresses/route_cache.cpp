@@ -27,7 +27,7 @@ bool can_displace(const route::Route& changed, const route::Route& in_use)
 
 const route::Route& RouteCache::look_up(int interface, const Address& destination)
 {
-    const std::string& bytes = destination.bytes();
+    const std::string_view bytes = destination.bytes();
     const auto last_byte = static_cast<uint8_t>(bytes.back());
     BlockKey key{.type = destination.type(), .interface = interface};
     std::memcpy(key.address.data(), bytes.data(), bytes.size() - 1);

@@ -16,12 +16,13 @@ std::variant<Outcome, RequestId> PendingRequests::submit(const Request& request)
                                 .since = context.now,
                                 .only_since = request.mode == Request::Mode::query_sa,
                                 .background = request.mode == Request::Mode::nodelay};
-    Outcome outcome;
+    std::variant<Outcome, RequestId> result;
+    Outcome& outcome = std::get<Outcome>(result);
     Resolution resolution(parts_, request, options, outcome);
     resolution.run();
     if (outcome.cause != Cause::pending) {
         count(request, outcome);
-        return outcome;
+        return result;
     }
 
     if (request.destination && std::holds_alternative<PathWait>(resolution.wait()))
@@ -31,14 +32,15 @@ std::variant<Outcome, RequestId> PendingRequests::submit(const Request& request)
     outcome.cause = reason_not_to_wait(request, outcome);
     if (outcome.cause == Cause::none) {
         add(std::move(pending));
-        return options.waiter;
+        result = options.waiter;
+        return result;
     }
     if (outcome.cause == Cause::overloaded || resolution.merged())
         leave(resolution.wait(), options.waiter);
     else
         prefetch(std::move(pending));
     count(request, outcome);
-    return outcome;
+    return result;
 }
 
 Duration PendingRequests::timeout(const Request& request) const
@@ -175,6 +177,7 @@ void PendingRequests::resume(RequestId id)
     if (found == pending_.end())
         return;
     Pending& pending = found->second;
+    pending.outcome = {.trace = std::move(pending.outcome.trace)};
     Resolution resolution(parts_, pending.request, pending.options, pending.outcome);
     resolution.run();
     // Leaving a lookup only to join it again would lose its place in the queue.

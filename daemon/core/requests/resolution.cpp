@@ -12,7 +12,7 @@ std::string seconds(Duration duration)
     return fmt::format("{:.1f} s", std::chrono::duration<double>(duration).count());
 }
 
-// As ibacm gives it: no selectors, and no lifetime.
+// This is the record that ibacm gives, which has no selectors and no packet lifetime.
 Path loopback_path(const PortInfo& port, const PathQuery& query)
 {
     return {.dgid = query.dgid,
@@ -27,7 +27,8 @@ Path loopback_path(const PortInfo& port, const PathQuery& query)
 
 } // namespace
 
-// The text is made only for a request that asked for a trace, and once for each state of a stage.
+// Adds a step to the trace, if the request asked for one. A stage is noted once when it starts to
+// wait, and once when it ends.
 template <typename Describe>
 void Resolution::note(std::string_view stage, Cause cause, Describe describe)
 {
@@ -41,11 +42,12 @@ void Resolution::note(std::string_view stage, Cause cause, Describe describe)
         trace.push_back({stage, describe(), parts_.context.now - options_.since, settled});
 }
 
-template <typename Value>
-Cause Resolution::take(const StageResult<Value>& found, Wait wait)
+// Notes how long a stage's result is good for, or which lookup the request must wait for.
+template <typename Value, typename MakeWait>
+Cause Resolution::take(const StageResult<Value>& found, MakeWait make_wait)
 {
     if (found.cause == Cause::pending) {
-        wait_ = std::move(wait);
+        wait_ = make_wait();
         merged_ = found.merged;
     }
     outcome_.good_until = std::min(outcome_.good_until, found.good_until);
@@ -54,9 +56,9 @@ Cause Resolution::take(const StageResult<Value>& found, Wait wait)
 
 void Resolution::run()
 {
-    outcome_ = {.trace = std::move(outcome_.trace), .good_until = Time::max()};
+    outcome_.good_until = Time::max();
     outcome_.cause = resolve();
-    // A port that is being read after an event may be just what the request lacks.
+    // A suspended port may turn out to be the port, source or partition that the request lacks.
     const bool lacks_port =
         outcome_.cause >= Cause::no_port && outcome_.cause <= Cause::no_partition;
     if (lacks_port && std::ranges::any_of(parts_.ports, [](const auto& item) {
@@ -72,9 +74,10 @@ Cause Resolution::resolve()
     // Our addresses and routes say nothing about those of another network namespace.
     if (request_.from_other_namespace && stands_in_for_kernel(request_.caller))
         return Cause::other_namespace;
-    std::optional<Address> destination = request_.destination;
-    if (destination && destination->is_name() && translate_name(destination) == Cause::pending)
+    if (request_.destination && request_.destination->is_name() &&
+        translate_name() == Cause::pending)
         return Cause::pending;
+    const auto& destination = outcome_.ip_of_name ? outcome_.ip_of_name : request_.destination;
 
     const Start start = choose_start(destination);
     note("source", start.cause, [&]() -> std::string {
@@ -85,20 +88,19 @@ Cause Resolution::resolve()
     if (!start.endpoint)
         return start.cause;
     const Endpoint& endpoint = *start.endpoint;
+    Port& port = parts_.ports.at(endpoint.id.port);
     outcome_.endpoint = endpoint.id;
-    if (parts_.ports.at(endpoint.id.port).is_suspended())
+    if (port.is_suspended())
         return Cause::pending;
     outcome_.chosen_source = start.chosen_source;
     note("endpoint", Cause::none, [&] {
-        return fmt::format(
-            "{}, P_Key {}, GID {}{}", parts_.ports.at(endpoint.id.port).info().name(),
-            to_string(endpoint.pkey), to_string(start.gid), endpoint.active ? "" : ", not active");
+        return fmt::format("{}, P_Key {}, GID {}{}", port.info().name(), to_string(endpoint.pkey),
+                           to_string(start.gid), endpoint.active ? "" : ", not active");
     });
     if (!endpoint.active)
         return Cause::port_down;
     if (!request_.gid_only && request_.caller != Caller::kernel)
-        if (const Cause cause = check_omissions(parts_.ports.at(endpoint.id.port));
-            cause != Cause::none)
+        if (const Cause cause = check_omissions(port); cause != Cause::none)
             return cause;
 
     outcome_.path.dgid = request_.hint.dgid;
@@ -107,14 +109,14 @@ Cause Resolution::resolve()
         if (const Cause cause = find_gid(endpoint, *destination, is_own_address);
             cause != Cause::none)
             return cause;
-    return request_.gid_only ? Cause::none : find_path(start, is_own_address);
+    return request_.gid_only ? Cause::none : find_path(port, start, is_own_address);
 }
 
-// Replaces a name that only the system resolver knows by its first address that is on InfiniBand.
-// If it has none, the name stays, for the multicast protocol.
-Cause Resolution::translate_name(std::optional<Address>& destination)
+// If only the system resolver knows the name, this finds its first address that is on InfiniBand.
+// If it has none, the name itself goes on to the multicast protocol.
+Cause Resolution::translate_name()
 {
-    const Address name = destination.value();
+    const Address& name = request_.destination.value();
     const auto is_listed = [&](const Start& start, const Address& address) {
         return parts_.addresses.listed(*start.endpoint, address).has_value();
     };
@@ -130,19 +132,19 @@ Cause Resolution::translate_name(std::optional<Address>& destination)
         const Start start = choose_start(ip);
         if (start.endpoint &&
             (is_listed(start, ip) || parts_.addresses.link_to(*start.endpoint, ip))) {
-            destination = outcome_.ip_of_name = ip;
+            outcome_.ip_of_name = ip;
             break;
         }
     }
     note("name", found.cause, [&]() -> std::string {
         if (found.cause == Cause::pending)
             return "asking the system resolver";
-        if (destination != name)
-            return "the system resolver says " + to_string(destination.value());
+        if (outcome_.ip_of_name)
+            return "the system resolver says " + to_string(*outcome_.ip_of_name);
         return found.value.empty() ? "unknown to the system resolver"
                                    : to_string(found.value.front()) + " is not on InfiniBand";
     });
-    return take(found, name);
+    return take(found, [&] { return name; });
 }
 
 bool Resolution::fits_hint(const Endpoint& endpoint) const
@@ -250,7 +252,8 @@ Cause Resolution::check_omissions(Port& port)
                                                                     : Cause::none;
 }
 
-// A route from librdmacm would keep the kernel from asking a resolver that knows the routers.
+// If librdmacm gave the kernel a routed path, the kernel would not ask a resolver that knows the
+// routers, such as ibarr.
 bool Resolution::leaves_to_kernel(const Path& path)
 {
     if (!path.is_routed())
@@ -274,18 +277,21 @@ Cause Resolution::find_gid(const Endpoint& endpoint, const Address& destination,
             return "no source knows it";
         return fmt::format("{}, from {}", to_string(found.value), to_string(found.origin));
     });
-    if (found.cause != Cause::none)
-        return take(found, AddressKey{endpoint.id, destination});
+    if (const Cause cause = take(found,
+                                 [&] {
+                                     return AddressKey{endpoint.id, destination};
+                                 });
+        cause != Cause::none)
+        return cause;
     if (request_.hint.dgid && request_.hint.dgid.guid != found.value.guid)
         return Cause::no_path;
     outcome_.path.dgid = found.value;
     is_own = found.origin == Origin::own;
-    return take(found, {});
+    return Cause::none;
 }
 
-Cause Resolution::find_path(const Start& start, bool is_own_address)
+Cause Resolution::find_path(Port& port, const Start& start, bool is_own_address)
 {
-    Port& port = parts_.ports.at(start.endpoint->id.port);
     const PortInfo& info = port.info();
     const auto pkey =
         request_.hint.pkey ? info.find_pkey(request_.hint.pkey) : start.endpoint->pkey;
@@ -320,8 +326,8 @@ Cause Resolution::find_path(const Start& start, bool is_own_address)
     }
 
     const StageResult<Path> found = port.paths().find(query, options_);
-    // Whoever is refused and then asks the SA itself loses nothing if we learn late that it is
-    // back.
+    // Only an ACM client fails while we take the SA for down. The others ask the SA themselves, so
+    // they lose nothing if we learn late that it is back.
     if (found.cause != Cause::sa_down || request_.caller == Caller::acm)
         port.scheduler().probe_frequently();
     note("path", found.cause, [&]() -> std::string {
@@ -349,7 +355,7 @@ Cause Resolution::find_path(const Start& start, bool is_own_address)
         outcome_.stale = found.stale;
         outcome_.age = parts_.context.now - found.learned;
     }
-    return take(found, PathWait{port.id(), query});
+    return take(found, [&] { return PathWait{port.id(), query}; });
 }
 
 } // namespace ibr

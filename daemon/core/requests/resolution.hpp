@@ -38,7 +38,8 @@ public:
     {
     }
 
-    // Sets the outcome, whose cause is Cause::pending if the request must wait.
+    // Fills the outcome, which must be empty but for its trace. Its cause is Cause::pending if the
+    // request must wait.
     void run();
 
     [[nodiscard]] const Wait& wait() const { return wait_; }
@@ -52,11 +53,11 @@ private:
         const Endpoint* endpoint = nullptr;
         Gid gid;
         std::optional<Address> chosen_source;
-        bool has_partition = true; // false: the request says nothing that picks one
+        bool has_partition = true; // false if nothing in the request picks a partition
     };
 
     Cause resolve();
-    Cause translate_name(std::optional<Address>& destination);
+    Cause translate_name();
     [[nodiscard]] Start choose_start(const std::optional<Address>& destination) const;
     [[nodiscard]] Start start_at_address(const Address& source) const;
     [[nodiscard]] Start start_at_endpoint(const std::optional<Address>& destination) const;
@@ -65,10 +66,10 @@ private:
     Cause check_omissions(Port& port);
     bool leaves_to_kernel(const Path& path);
     Cause find_gid(const Endpoint& endpoint, const Address& destination, bool& is_own);
-    Cause find_path(const Start& start, bool is_own_address);
+    Cause find_path(Port& port, const Start& start, bool is_own_address);
 
-    template <typename Value>
-    Cause take(const StageResult<Value>& found, Wait wait);
+    template <typename Value, typename MakeWait>
+    Cause take(const StageResult<Value>& found, MakeWait make_wait);
     template <typename Describe>
     void note(std::string_view stage, Cause cause, Describe describe);
 
