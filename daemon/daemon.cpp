@@ -38,7 +38,7 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
       resolver_(config_.policy, routes_, loop_.now(), random_seed()), core_timer_(loop_, [] {}),
       adapters_(loop_, background_, resolver_, config_.excluded_ports),
       ip_monitor_(loop_, background_, resolver_), route_file_(background_, resolver_),
-      dispatcher_(resolver_), table_(loop_, resolver_, runtime_path(acm::table_file)),
+      table_(loop_, resolver_, runtime_path(acm::table_file)), dispatcher_(resolver_, table_),
       clients_(loop_, dispatcher_, table_, inherited.busy_marks),
       reloader_(loop_, background_, std::move(flags),
                 [this](Settings& read) { apply_reloaded(read); }),

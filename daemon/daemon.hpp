@@ -58,8 +58,8 @@ private:
     HostNameWatch host_name_watch_{loop_, [this] { configure_resolver(); }};
     RouteFile route_file_;
 
-    RequestDispatcher dispatcher_;
     SharedTable table_;
+    RequestDispatcher dispatcher_;
     AcmClients clients_;
     std::optional<KernelService> kernel_;
     bool kernel_refused_ = false;

@@ -9,6 +9,12 @@ namespace {
 
 using Body = decltype(Request::body);
 
+struct PathReply {
+    Header header;
+    Record path;
+};
+static_assert(sizeof(PathReply) == sizeof(Header) + sizeof(Record));
+
 Opcode opcode_of(const Header& header)
 {
     return static_cast<Opcode>(header.opcode & opcode_mask);
@@ -173,13 +179,13 @@ void append_path(Bytes& out, const Header& request, const Resolve& resolve, cons
                  const std::optional<Address>& chosen_source, uint32_t path_notes)
 {
     const size_t body_size = (chosen_source ? 2 : 1) * sizeof(Record);
-    append_wire(out, reply_header(request, Status::success, body_size, resolve.query_sa));
 
     Record record{.flags = resolve.query_sa && resolve.hint ? resolve.hint->flags
                                                             : path.usage_flags() | path_notes,
                   .type = RecordType::path};
     record.path = path.to_wire();
-    append_wire(out, record);
+    append_wire(out, PathReply{reply_header(request, Status::success, body_size, resolve.query_sa),
+                               record});
 
     if (chosen_source) {
         Record source{.flags = flag_source, .type = chosen_source->type()};

@@ -122,7 +122,7 @@ struct Answer {
     ibv_path_record path;
     uint32_t path_flags;         // with acm::notes, for Audience::rdma_cm
     acm::RecordType source_type; // the IP address that the daemon chose as the source, or none
-    uint16_t local_port;         // for the daemon alone, which drops answers by it
+    uint16_t endpoint;           // the daemon's own number for it; clients ignore this
     uint8_t source[16];
 };
 

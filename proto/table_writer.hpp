@@ -29,14 +29,9 @@ public:
     [[nodiscard]] uint32_t slots_used() const { return used_; }
     [[nodiscard]] uint32_t answer_count() const { return used_ - dropped_; }
 
-    struct Placed {
-        uint32_t number = 0;
-        bool has_changed = true; // false if the slot held this very answer already
-    };
-
     // Returns the slot that has the answer now. If the table is full, another answer has lost that
     // slot. Returns nothing if the index has no room near the key's hash. The expiry must not be 0.
-    std::optional<Placed> put(const Key& key, const Answer& answer, uint64_t expiry)
+    std::optional<uint32_t> put(const Key& key, const Answer& answer, uint64_t expiry)
     {
         const uint64_t hash = key.hash();
         uint32_t* entry = find_entry(hash, key);
@@ -46,10 +41,10 @@ public:
             // Rewriting an equal slot would take its cache lines away from every reader.
             Slot& slot = table_.slots[slot_of(*entry)];
             if (slot.expiry == expiry && std::memcmp(slot.answer, &answer, sizeof(answer)) == 0)
-                return Placed{slot_of(*entry), false};
+                return slot_of(*entry);
             dropped_ -= slot.expiry == 0 ? 1 : 0;
             write(slot, key, answer, expiry);
-            return Placed{slot_of(*entry)};
+            return slot_of(*entry);
         }
 
         uint32_t number = used_;
@@ -61,9 +56,17 @@ public:
         }
         write(table_.slots[number], key, answer, expiry);
         store(*entry, entry_tag(hash) | (number + 1));
-        return Placed{number};
+        return number;
     }
 
+    // The slot that has this key, whether or not its answer has expired or been dropped.
+    [[nodiscard]] std::optional<uint32_t> find(const Key& key) const
+    {
+        const uint32_t* entry = find_entry(key.hash(), key);
+        return entry && *entry != 0 ? std::optional{slot_of(*entry)} : std::nullopt;
+    }
+
+    [[nodiscard]] uint64_t expiry_of(uint32_t number) const { return table_.slots[number].expiry; }
     [[nodiscard]] Answer answer_in(uint32_t number) const
     {
         Answer answer;
@@ -114,7 +117,7 @@ private:
     static uint32_t slot_of(uint32_t entry) { return (entry & entry_slot_mask) - 1; }
 
     // The index entry that has this key, or else the free one where it belongs.
-    uint32_t* find_entry(uint64_t hash, const Key& key)
+    [[nodiscard]] uint32_t* find_entry(uint64_t hash, const Key& key) const
     {
         for (uint32_t probe = 0; probe < max_probes; ++probe) {
             uint32_t& entry = table_.index[(hash + probe) % index_size];

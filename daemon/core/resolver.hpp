@@ -43,6 +43,11 @@ public:
 
     // For a request that a front end could not even decode.
     void count_malformed();
+    // For one that was answered from the shared table.
+    void count_outcome(const Request& request, const Outcome& outcome)
+    {
+        requests_.count(request, outcome);
+    }
 
     // Settings.
     void configure(const Policy& policy, std::vector<EndpointSetting> endpoints,

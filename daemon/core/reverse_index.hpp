@@ -18,6 +18,7 @@ public:
     {
         buckets_.resize(size_t{1} << bucket_bits);
         std::vector<Item*>& bucket = buckets_[bucket_of(key)];
+        bucket.reserve(first_bucket_size);
         item.second.index_position = static_cast<uint32_t>(bucket.size());
         bucket.push_back(&item);
     }
@@ -44,6 +45,8 @@ public:
 
 private:
     static constexpr int bucket_bits = 12;
+    // This holds a bucket's share of a full subnet. Growing in steps would leave holes in the heap.
+    static constexpr size_t first_bucket_size = 15;
 
     // Fibonacci hashing, which spreads consecutive LIDs and GUIDs evenly.
     static size_t bucket_of(uint64_t key)

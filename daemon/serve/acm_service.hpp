@@ -35,22 +35,26 @@ public:
     std::optional<RequestId> handle(ByteView message, const AcmPeer& peer, Bytes& out,
                                     Answered answered)
     {
-        // Otherwise a client could get a new path from us, and then the old one from the table.
-        table_.apply_invalidations();
-        acm::Request request = acm::decode(message);
-        auto* resolve = std::get_if<acm::Resolve>(&request.body);
+        const acm::Request message_read = acm::decode(message);
+        const auto* resolve = std::get_if<acm::Resolve>(&message_read.body);
         if (!resolve) {
-            answer_at_once(request, message, out);
+            answer_at_once(message_read, message, out);
             return std::nullopt;
         }
-        const Request translated = translate(request.header, *resolve, peer);
-        return dispatcher_.submit(translated, [this, &peer, &out, answered, header = request.header,
-                                               resolve = std::move(*resolve)](
-                                                  const Request& done, const Outcome& outcome) {
+        const acm::Header& header = message_read.header;
+        const Request request = translate(header, *resolve, peer);
+        const auto result = dispatcher_.resolve(request, resolve);
+        if (const auto* outcome = std::get_if<Outcome>(&result)) {
+            append_outcome(out, header, *resolve, request.caller, peer, *outcome);
+            return std::nullopt;
+        }
+        const RequestId id = std::get<RequestId>(result);
+        dispatcher_.when_done(id, [=, this, &peer, &out, resolve = *resolve](
+                                      const Request& done, const Outcome& outcome) {
             append_outcome(out, header, resolve, done.caller, peer, outcome);
-            if (outcome.id)
-                answered(*outcome.id);
+            answered(id);
         });
+        return id;
     }
 
     // From now on librdmacm is answered from the cache or refused, so that a stop need not wait.

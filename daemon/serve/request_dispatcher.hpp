@@ -2,7 +2,7 @@
 // Takes the requests of every front end to the core, and each outcome back to whoever asked.
 #pragma once
 
-#include "resolver.hpp"
+#include "shared_table.hpp"
 
 #include <functional>
 #include <unordered_map>
@@ -13,19 +13,28 @@ class RequestDispatcher {
 public:
     using Done = std::function<void(const Request&, const Outcome&)>;
 
-    explicit RequestDispatcher(Resolver& resolver) : resolver_(resolver) {}
+    RequestDispatcher(Resolver& resolver, SharedTable& table) : resolver_(resolver), table_(table)
+    {
+    }
+
+    // Returns the outcome if there is one at once. Otherwise call when_done() with the ID. A
+    // request that came by ACM is looked for in the shared table first, as its client could have
+    // done itself.
+    std::variant<Outcome, RequestId> resolve(const Request& request,
+                                             const acm::Resolve* as_sent = nullptr);
+    void when_done(RequestId id, Done done) { waiting_.emplace(id, std::move(done)); }
 
     // Calls done() once. If that cannot be before it returns, it returns an ID for cancel().
     template <typename Callback>
     std::optional<RequestId> submit(const Request& request, Callback done)
     {
-        const auto result = resolver_.submit(request);
+        const auto result = resolve(request);
         if (const auto* outcome = std::get_if<Outcome>(&result)) {
-            announce(request, *outcome);
             done(request, *outcome);
             return std::nullopt;
         }
-        return waiting_.emplace(std::get<RequestId>(result), std::move(done)).first->first;
+        when_done(std::get<RequestId>(result), std::move(done));
+        return std::get<RequestId>(result);
     }
 
     // The request's done() is then not called. An ID that has been answered is ignored.
@@ -42,6 +51,7 @@ private:
     void announce(const Request& request, const Outcome& outcome) const;
 
     Resolver& resolver_;
+    SharedTable& table_;
     std::unordered_map<RequestId, Done> waiting_;
     uint64_t next_owner_ = static_cast<uint64_t>(Owner::first_client);
     Done observer_;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What the shared table holds: it copies answers in, and drops those that an invalidation names.
+// What the shared table holds: it copies answers in and out, and drops those that are invalidated.
 #pragma once
 
 #include "acm_codec.hpp"
@@ -16,13 +16,20 @@ public:
 
     // Stores the successful outcome of a request until the expiry.
     void publish(const acm::Resolve& question, Caller caller, const Outcome& outcome,
-                 uint32_t path_notes, Time expiry);
+                 uint32_t path_notes, Time now, Time expiry);
+    // Fills an empty outcome with what the core gave for the same question. Returns false if the
+    // table does not hold all of that.
+    bool find(const acm::Resolve& question, Caller caller, Time now, Outcome& outcome) const;
     void invalidate(const Invalidations& invalidations);
 
 private:
+    uint16_t number_of(EndpointId endpoint);
     void drop_local_ports(const std::set<PortId>& ports);
 
     table::Writer& writer_;
+    std::vector<EndpointId> endpoints_; // by Answer::endpoint
+    // For each slot, how old its path will be when the slot expires, in seconds.
+    std::vector<float> age_at_expiry_;
     SlotIndex by_remote_port_;
     SlotIndex by_destination_; // the name or IP address that was asked for
     SlotIndex by_ip_of_name_;

@@ -125,7 +125,7 @@ void SharedTable::publish(const acm::Resolve& question, Caller caller, const Out
     const Time expiry = outcome.good_until == Time::max()
                             ? resolver_.now() + resolver_.policy().paths.max_age
                             : outcome.good_until;
-    answers_->publish(question, caller, outcome, path_notes, expiry);
+    answers_->publish(question, caller, outcome, path_notes, resolver_.now(), expiry);
     last_expiry_ = std::max(last_expiry_, expiry);
     if (!lease_.is_set())
         renew_lease();

@@ -22,7 +22,14 @@ public:
     // Shares a successful outcome, if it may be shared.
     void publish(const acm::Resolve& question, Caller caller, const Outcome& outcome,
                  uint32_t path_notes);
-    // Drops what the core has invalidated. Call this before taking a request, before taking the
+    // Fills an empty outcome from the table, or returns false.
+    bool find(const acm::Resolve& question, const Request& request, Outcome& outcome)
+    {
+        apply_invalidations();
+        return answers_ && !question.query_sa && !request.from_other_namespace &&
+               answers_->find(question, request.caller, resolver_.now(), outcome);
+    }
+    // Drops what the core has invalidated. Call this before taking the
     // replies out of the outbox, and before sleeping. Do not call it while those replies are being
     // delivered, because one of them could then bring back a dropped answer.
     void apply_invalidations()

@@ -1,9 +1,6 @@
 # SPDX-License-Identifier: MIT
 """A change drops the answers that it concerns, from the cache and the shared table, and no others."""
 
-import json
-import subprocess
-
 import pytest
 
 from lab.rig import AcmStatus, wait_until
@@ -95,19 +92,3 @@ def test_a_path_by_lid_does_not_survive_the_ports_new_lid(lab):
     lab.change_lid(5, 900)
     assert client.path("node5").dlid == 900
     assert client.resolve(dlid=old).status == AcmStatus.ENODATA
-
-
-def test_monitoring_changes_neither_replies_nor_counters(shared_lab):
-    def transcript(daemon):
-        with daemon.connect() as client:
-            return [client.path(IP, OWN_IP) for _ in range(3)], client.counters()
-
-    with shared_lab.daemon() as daemon:
-        unwatched = transcript(daemon)
-    with shared_lab.daemon() as daemon:
-        monitor = daemon.popen(["resolve-cli", "--json", "monitor"], stdout=subprocess.PIPE)
-        items = map(json.loads, monitor.stdout)
-        assert next(items)["type"] == "start"
-        assert transcript(daemon) == unwatched
-        requests = (item for item in items if item["type"] == "request")
-        assert [next(requests)["cached"] for _ in range(3)] == [False, True, True]

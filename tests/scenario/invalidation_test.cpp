@@ -70,6 +70,20 @@ void finish_import(World& world)
 
 } // namespace
 
+TEST_CASE("the daemon reads from the shared table what the core would give")
+{
+    WarmWorld world;
+    world.run_for(10s);
+    const Request request = GENERATE(path_to_ip(5), path_to(5));
+    const Outcome shared = world.table.outcome_for(request, world.now()).value();
+    const Outcome own = world.resolve(request);
+    CHECK(shared.path == own.path);
+    CHECK(shared.chosen_source == own.chosen_source);
+    CHECK(shared.endpoint == own.endpoint);
+    CHECK(std::chrono::abs(shared.age - own.age) < 1ms);
+    CHECK_FALSE(world.table.outcome_for(request, own.good_until));
+}
+
 TEST_CASE("an unrelated event drops nothing from the shared table")
 {
     WarmWorld world;

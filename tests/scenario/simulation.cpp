@@ -438,6 +438,8 @@ private:
                 ++tally_["from the shared table"];
                 check_path(request, *path, world_.now() - policy().paths.max_age);
             }
+            if (const auto outcome = world_.table.outcome_for(request, world_.now()))
+                check_path(request, outcome->path, world_.now() - policy().paths.max_age);
         }
     }
 

@@ -45,7 +45,15 @@ TableInMemory::TableInMemory(uint32_t capacity)
 void TableInMemory::publish(const Request& request, const Outcome& outcome, Time now)
 {
     if (const auto resolve = as_acm(request); resolve && outcome && outcome.good_until > now)
-        answers_.publish(*resolve, request.caller, outcome, 0, outcome.good_until);
+        answers_.publish(*resolve, request.caller, outcome, 0, now, outcome.good_until);
+}
+
+std::optional<Outcome> TableInMemory::outcome_for(const Request& request, Time now) const
+{
+    const auto resolve = as_acm(request);
+    Outcome outcome;
+    return resolve && answers_.find(*resolve, request.caller, now, outcome) ? std::optional{outcome}
+                                                                            : std::nullopt;
 }
 
 std::optional<Path> TableInMemory::find(const Request& request, Time now) const

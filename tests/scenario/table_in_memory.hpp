@@ -17,6 +17,8 @@ public:
     void invalidate(const Invalidations& invalidations) { answers_.invalidate(invalidations); }
 
     [[nodiscard]] std::optional<Path> find(const Request& request, Time now) const;
+    // What the daemon itself would take from the table.
+    [[nodiscard]] std::optional<Outcome> outcome_for(const Request& request, Time now) const;
     [[nodiscard]] size_t size() const { return writer_.answer_count(); }
 
 private:

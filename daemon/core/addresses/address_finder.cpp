@@ -142,7 +142,7 @@ void AddressFinder::step()
         rounds_.erase(rounds_.begin());
         run_round(key, cache_.lookup(key)->work);
     }
-    while (running_.size() < limits::address_lookups) {
+    while (!queue_.empty() && running_.size() < limits::address_lookups) {
         const auto next = queue_.pop_if([&](Owner owner) { return may_begin(owner); });
         if (!next)
             break;

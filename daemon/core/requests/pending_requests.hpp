@@ -25,6 +25,7 @@ public:
     void refuse_too_late();
     void reconsider(const Port& port);
     void wake_all();
+    void count(const Request& request, const Outcome& outcome);
     [[nodiscard]] Time next_deadline() const;
 
     [[nodiscard]] size_t waiting() const { return pending_.size() - prefetches_; }
@@ -52,7 +53,6 @@ private:
     void expire(RequestId id);
     void reconsider(const Wait& wait);
     void reply(const Pending& pending);
-    void count(const Request& request, const Outcome& outcome);
 
     ResolverParts parts_;
     std::map<RequestId, Pending> pending_;
