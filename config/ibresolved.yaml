@@ -3,22 +3,24 @@
 #
 # Each key is shown with its default; remove the '#' before it to change it. A dotted key means
 # the same as a nested one, so `paths.max_age: 10m` is `paths: {max_age: 10m}`.
-# Durations need a unit: ms, s, m, h or d. A relative path starts from this file's folder.
+# Durations need a unit: ms, s, m, h or d. A relative file name starts from this file's folder.
 # Check the result with `ibresolved --check-config`.
 
-# The folder in which the daemon creates its sockets and port files. librdmacm looks only in /run.
+# The folder in which the daemon creates its sockets, and the files that hold the numbers of its TCP
+# ports. librdmacm looks only in /run.
 #server.runtime_dir: /run
 
 # Whether the daemon listens on TCP as well as on its Unix sockets, and where. It does not
-# authenticate clients. librdmacm gets the next port, on 127.0.0.1. With port 0, the daemon picks
-# two free ports.
+# authenticate clients. librdmacm gets server.port plus one, on 127.0.0.1. With 0, the daemon picks
+# two free TCP ports.
 #server.tcp: true
 #server.listen: 127.0.0.1
 #server.port: 6125
 
-# Whether stock librdmacm can find the daemon. With false, the daemon does not create ibacm.port and
-# ibacm.sock. Programs then ask the kernel, and the kernel asks the daemon, so no program can tell
-# that the daemon is there.
+# Whether stock librdmacm (without libibresolve-preload.so) can find the daemon. With false, the
+# daemon does not create ibacm.port and ibacm.sock. Programs then ask the kernel, and the kernel
+# asks the daemon, so their calls return what they would with no daemon. Start with false: with
+# true, some libfabric programs fail, and stopping the daemon can kill programs with SIGPIPE.
 #server.librdmacm: true
 
 # The most connections that the daemon serves at once.
@@ -52,7 +54,7 @@
 #
 #endpoints: []
 
-# A file of `address GID` lines.
+# The daemon's own hosts file, of `address GID` lines. It is not /etc/hosts.
 #addresses.hosts_file: ""
 
 # How long the daemon keeps the GID that it has learned for an address, and how long it remembers
@@ -83,7 +85,7 @@
 #paths.capacity: 131072
 
 # Whether the daemon puts the service ID in its queries, and caches a separate path for each service
-# ID. With auto, it does so if the SA supports QoS. The other values are always and never.
+# ID. With auto, it does so if the SA says that QoS is on. The other values are always and never.
 #paths.service_id: auto
 
 # Where paths come from: sa or multicast. With multicast, the daemon builds a path from a multicast
@@ -93,13 +95,13 @@
 # Where the path from a port to itself comes from: local or sa.
 #paths.loopback: local
 
-# A route dump from OpenSM, with which the daemon fills its cache in advance. Its paths expire like
-# any others.
+# A route dump, which is a file of path records from OpenSM. With it, the daemon fills its cache in
+# advance. Its paths expire like any others.
 #paths.route_file: ""
 
 # The longest that the daemon waits for the SA in one attempt, and the number of attempts after the
-# first. A further attempt sends the query again only if the SA has answered a later query.
-# Otherwise the attempt goes on waiting for the first reply.
+# first. The daemon sends a query again only if it seems to be lost, because the SA has answered a
+# later query. Otherwise it spends the attempt waiting.
 #sa.timeout: 2s
 #sa.retries: 2
 

@@ -61,20 +61,60 @@ The library starts no thread, raises no signal and prints nothing.
 ## Handles
 
 *ibresolve_open*() makes a handle for one daemon. _where_ is NULL for the local
-daemon. It may also be the path of a runtime folder, the path of a Unix socket,
-or _HOST_[:_PORT_]. The handle connects when it is first used, and again after
-the daemon restarts. Threads may share a handle, and a child may use it after
-*fork*(2). *ibresolve_close*() releases it.
+daemon. It may also be the name of a runtime folder or of a Unix socket, with a
+slash in it, or _HOST_[:_TCP-PORT_]. The handle connects when it is first used,
+and again after the daemon restarts. Threads may share a handle, and a child may
+use it after *fork*(2). *ibresolve_close*() releases it.
 
-*ibresolve_set_timeout*() limits the total time of each later call.
+*ibresolve_set_timeout*() limits the total time that each later call spends on
+the daemon, including the time to connect.
 
 ## Paths
 
+These are the structures, without their reserved fields:
+
+```
+struct ibresolve_addr {
+        uint32_t type;
+        union {
+                char name[64];        /* IBRESOLVE_ADDR_NAME */
+                struct in_addr ipv4;  /* IBRESOLVE_ADDR_IPV4 */
+                struct in6_addr ipv6; /* IBRESOLVE_ADDR_IPV6 */
+                union ibv_gid gid;    /* IBRESOLVE_ADDR_GID */
+                uint16_t lid;         /* IBRESOLVE_ADDR_LID */
+        } u;
+};
+
+struct ibresolve_request {
+        struct ibresolve_addr destination;
+        struct ibresolve_addr source;
+        const struct ibv_path_record *hint;
+        uint32_t flags;
+};
+
+struct ibresolve_result {
+        int error;
+        int acm_status;
+        uint32_t flags;
+        struct ibv_path_data route;
+        struct ibresolve_addr source;
+};
+
+struct ibresolve_completion {
+        uint64_t id;
+        void *cookie;
+        struct ibresolve_result result;
+};
+
+typedef int (*ibresolve_progress_fn)(void *context, size_t index);
+```
+
 *ibresolve_path*() resolves one path. Zero the request, and then set its
-_destination_ to an IP address, a name, a GID or a LID.
-*ibresolve_parse_addr*() reads any of these from text. The _source_ is
-optional. So is the _hint_, a path record whose nonzero fields the path must
-match. _flags_ may include:
+_destination_ to an IP address, a name, a GID or a LID. *ibresolve_parse_addr*()
+reads any of these from text. With the _type_ *IBRESOLVE_ADDR_NONE*, it takes
+the text as an IP address if it can, and otherwise as a name. A _lid_ is in host
+order. The _source_ is optional. So is the _hint_, a path record whose nonzero
+fields the path must match. _flags_ may include:
 
 *IBRESOLVE_NODELAY*
 	Answer from the cache, or else fail at once. The daemon then starts the
@@ -85,11 +125,14 @@ match. _flags_ may include:
 	for lookups by GID or LID.
 
 *IBRESOLVE_NO_TABLE*
-	Ask the daemon even if its shared table has the answer.
+	Ask the daemon even if the shared table has the answer. The shared table
+	is a file of the daemon's answers, which the library maps into memory.
 
-The result has the _route_ and the _error_. It has a _source_ if the daemon
-chose one. _acm_status_ is the daemon's own status, or -1 if the daemon gave no
-valid reply.
+In the result, _error_ is 0 or an error number, and _route.path_ is the path
+record, in network order. _flags_ has *IBRESOLVE_RESULT_FROM_TABLE* if the
+shared table gave the answer. The result has a _source_ if the daemon chose one.
+_acm_status_ is the daemon's own status, or -1 if the daemon gave no valid
+reply.
 
 *ibresolve_batch*() resolves _count_ paths, many at a time, and fills every
 result. It returns the first error in the array of results. In a batch, the
@@ -106,9 +149,9 @@ unless it is cancelled.
 *ibresolve_queue_open*() makes a queue for up to _capacity_ requests that are
 not yet collected or cancelled. The capacity may be 1 to 65536. The call
 allocates all of the queue's memory: about 40 kB, and 512 bytes for each
-request. A queue holds up to four descriptors, which the program must not
-close. The handle must outlive the queue. *ibresolve_queue_close*() cancels
-every request and releases the queue.
+request. A queue holds the descriptor that the program polls, and up to three
+more. The program must not close any of them. The handle must outlive the queue.
+*ibresolve_queue_close*() cancels every request and releases the queue.
 
 *ibresolve_queue_fd*() returns the descriptor to poll for *POLLIN*. It stays the
 same until the queue is closed, even if the daemon restarts. It is readable when
@@ -119,8 +162,9 @@ request out. Do not read from it or write to it.
 it. The handle's timeout runs from this call. If _id_ is not NULL, it receives a
 nonzero number that identifies the request. The call fails if the queue is full
 or the request is invalid, and then no completion follows. Every other outcome
-comes as a completion. ibresolved works on 1024 requests at once. ibacm takes
-one at a time, so a slow lookup uses up the time of the requests behind it.
+comes as a completion. ibresolved works on 1024 requests of each queue at once.
+ibacm takes one at a time, so a slow lookup uses up the time of the requests
+behind it.
 
 *ibresolve_queue_collect*() does the queue's pending work, and stores finished
 requests in _completions_, in any order. Call it whenever the descriptor is
@@ -138,11 +182,15 @@ a new queue on the same handle.
 
 ## Addresses for librdmacm
 
-*ibresolve_getaddrinfo*() is *rdma_getaddrinfo*(3) with a timeout. After the
-timeout it succeeds without a route. It sends the service ID and the P_Key to
-the daemon, so the route is the one that the kernel would get. Where that route
-cannot be known, the result has none. The IP entry comes before the *AF_IB*
-entry if the hints ask for *AF_INET* or *AF_INET6*, or if QoS may be on.
+*ibresolve_getaddrinfo*() is *rdma_getaddrinfo*(3) with a timeout, which does
+not cover the system resolver's lookup of a host name. The route is the path
+record in _ai_route_. After the timeout, the call succeeds without a route. It
+sends the service ID and the P_Key to the daemon, so the route is the one that
+the kernel would get. Where that route cannot be known, the result has none.
+
+With a route, the list for an IP address has two entries: an IP entry and an
+*AF_IB* entry. The IP entry is first if the hints ask for *AF_INET* or
+*AF_INET6*, or if QoS may be on. Otherwise the *AF_IB* entry is first.
 
 *LD_PRELOAD=libibresolve-preload.so* gives an unmodified program the same
 behaviour. It also puts the IP entry first whenever the source is on IPoIB.
@@ -163,14 +211,16 @@ endpoint. Release the description with *free*(3).
 
 ## libacm
 
-_<ibresolve/libacm.h>_ declares the *ib_acm_* functions of ibacm's libacm.
+_<ibresolve/libacm.h>_ declares the *ib_acm_* functions of ibacm's libacm. As
+there, they return -1 and set _errno_ on failure.
 
 # RETURN VALUE
 
 *ibresolve_getaddrinfo*() returns what *rdma_getaddrinfo*(3) does.
 *ibresolve_queue_fd*() returns a descriptor, or -1 if _queue_ is NULL or belongs
-to the parent process. The other functions return 0 or an error number.
-*ibresolve_strerror*() returns a text that explains the number.
+to the parent process. The other functions in the synopsis that return an *int*
+return 0 or an error number. *ibresolve_strerror*() returns a text that explains
+the number.
 
 # ERRORS
 
@@ -192,13 +242,15 @@ to the parent process. The other functions return 0 or an error number.
 	The destination is bad or missing.
 
 *ENETDOWN*
-	The daemon cannot reach the fabric.
+	The daemon cannot reach the fabric. Only ibacm gives this error.
 
 *ENOBUFS*
 	The daemon is out of room.
 
 *ECONNRESET*
-	The daemon closed the connection, and closed a new one too.
+	The daemon closed the connection. The library connected again, and the
+	daemon closed that connection too, as it does when it has too many
+	clients.
 
 *EPROTO*
 	The reply is malformed, or its path is not the one asked for.

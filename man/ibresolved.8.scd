@@ -19,13 +19,21 @@ It needs no configuration, and nothing has to run on the peers.
 
 To find the GID for an address, the daemon looks in four places, in this order:
 the node's own addresses, the hosts file, the kernel's IPoIB neighbour table,
-and the peers that answer ibacm's multicast protocol. A host name that it does
-not know goes to the system resolver first. The daemon notices changes to
-adapters, ports, interfaces, addresses and the host name while it runs. It does
-not use RoCE or iWARP ports.
+and the peers that answer ibacm's multicast protocol. The hosts file is the
+daemon's own list of addresses and GIDs, and not _/etc/hosts_. A host name that
+the daemon does not know goes to the system resolver first. The daemon notices
+changes to adapters, ports, interfaces, addresses and the host name while it
+runs. It does not use RoCE or iWARP ports.
 
-When the daemon refuses a lookup, librdmacm and the kernel ask the SA
-themselves.
+The daemon refuses a lookup, which means that it gives no path, if its answer
+could be wrong or late. librdmacm then asks the kernel, and the kernel asks the
+daemon. If the daemon refuses the kernel too, the kernel asks the SA itself.
+
+The shim, _libibresolve-preload.so_, is a library that replaces
+*rdma_getaddrinfo*(3) in a program that preloads it. Stock librdmacm means
+librdmacm without the shim. With *server.librdmacm: false*, stock librdmacm does
+not find the daemon, and always asks the kernel. Start with that setting;
+*ibresolved.yaml*(5) says why.
 
 # OPTIONS
 
@@ -36,10 +44,10 @@ themselves.
 	Read the settings and the hosts file, report on them, and exit.
 
 *--runtime-dir* _DIR_
-	Keep the sockets and port files in _DIR_. librdmacm looks only in
-	_/run_.
+	Keep the sockets in _DIR_, and the port files, which hold the numbers of
+	the daemon's TCP ports. librdmacm looks only in _/run_.
 
-*--port* _PORT_
+*--port* _TCP-PORT_
 	Listen on this loopback TCP port. The default is 6125. With 0, the daemon
 	picks a free port.
 
@@ -68,8 +76,8 @@ themselves.
 	and *server.timeout*.
 
 *SIGTERM*, *SIGINT*
-	Answer the pending requests, withdraw the subscriptions at the SA, save
-	the cache, and exit.
+	Answer the pending requests, save the cache, and exit. With *sa.notices:
+	true*, also withdraw the subscriptions at the SA.
 
 # SERVICE
 
@@ -82,8 +90,8 @@ the other. Disable ibacm's units as well.
 
 *systemctl restart ibresolved* keeps the cache, and each entry keeps its age. It
 also keeps up to 4096 sockets open, counting both connections and listeners. If
-the daemon was stopped for more than ten seconds, it asks the SA for every path
-again.
+the daemon was stopped for more than ten seconds, it starts with an empty cache,
+and asks the SA for each path at its next use.
 
 systemd's watchdog ends a daemon that has hung for 30 seconds. systemd restarts
 the daemon whenever it ends, except after *systemctl stop* or a bad
@@ -93,8 +101,9 @@ later paths through the kernel.
 
 *systemctl stop ibresolved* closes the connections. Stock librdmacm never
 reconnects, so a later lookup kills the program with *SIGPIPE*, unless it
-ignores that signal. To prevent this, set *server.librdmacm: false* or preload
-_libibresolve-preload.so_.
+ignores that signal. To prevent this, set *server.librdmacm: false*. Preloading
+the shim also prevents it, but not for a program that bypasses the shim, as one
+that links librdmacm statically does.
 
 # LOG
 
@@ -136,9 +145,10 @@ _/dev/infiniband/uverbs\*_
 	These are needed for the multicast protocol and for port events. Without
 	events, the daemon polls the ports.
 
-The unit runs the daemon as root, but with only those two capabilities. So the
-permission bits of a data file must allow root to read it. The file must not be
-in _/tmp_, because the service has a _/tmp_ of its own.
+The unit runs the daemon as root, but with only those two capabilities. Without
+*CAP_DAC_OVERRIDE*, root must obey a file's permission bits. So the daemon
+cannot read a data file that has mode 0600 and belongs to another user. A data
+file also must not be in _/tmp_, because the service has a _/tmp_ of its own.
 
 The service can write only in _/run_, and the unit lists some parts of _/run_
 that are closed to it too. To use *log.file*, give the service a folder with
@@ -163,7 +173,9 @@ _/run/ibacm.sock_, _/run/ibacm.port_
 
 _/run/ibresolved/_
 	This folder holds the control socket, the shared table, the lock, and
-	the cache that is saved from one run to the next.
+	the cache that is saved from one run to the next. The shared table is a
+	file of the daemon's answers, which libibresolve and the shim map into
+	memory.
 
 # EXIT STATUS
 

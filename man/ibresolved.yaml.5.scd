@@ -16,40 +16,54 @@ _/etc/rdma/ibresolved.yaml_
 file that *--config* names. The file overrides the defaults and ibacm's files,
 and command-line options override the file.
 
-A key may be nested or dotted: *paths.max_age: 10m* is the same as
-*paths: {max_age: 10m}*. A duration is a whole number and a unit: *ms*, *s*,
-*m*, *h* or *d*. A relative path starts from the folder of this file. A path of
-"" means that there is no file.
+A key may be nested or dotted: *paths.max_age: 10m* is the same as *paths:
+{max_age: 10m}*. A duration is a whole number and a unit: *ms*, *s*, *m*, *h* or
+*d*. A relative file name starts from the folder of this file. A file name of ""
+means that there is no file.
 
 If the file has an unknown key, a repeated key or a bad value, the daemon does
 not start. Its message gives the file, the line and what is allowed.
 *ibresolved --check-config* checks the file without starting the daemon.
 
+*systemctl reload ibresolved* applies a change. A change to a key under *server*
+needs a restart instead, except for *server.max_clients* and *server.timeout*.
+
 # KEYS
 
 Each key's default is in parentheses. SA stands for the subnet administrator.
+Stock librdmacm means librdmacm in a program that does not preload
+_libibresolve-preload.so_. A bulk query is one GetTable query that asks the SA
+for a path to every port.
 
 *server.runtime_dir* (/run)
-	The folder in which the daemon creates its sockets and port files.
-	librdmacm looks only in /run. Allowed: a path of up to 88 bytes.
+	The folder in which the daemon creates its sockets, and the port files
+	that hold the numbers of its TCP ports. librdmacm looks only in /run.
+	Allowed: a folder name of up to 88 bytes.
 
 *server.tcp* (true)
 	Whether the daemon listens on TCP as well as on its Unix sockets.
 
 *server.listen* (127.0.0.1)
-	The address on which the daemon listens for ib_acme and other tools. It
-	does not authenticate clients. Allowed: an IP address.
+	The address on which the daemon listens for every TCP client but
+	librdmacm, such as ib_acme and libibresolve. The daemon does not
+	authenticate clients. Allowed: an IP address.
 
 *server.port* (6125)
-	The TCP port for ib_acme and other tools. librdmacm gets the next port,
-	on 127.0.0.1. If that port is taken, librdmacm uses the Unix socket.
-	With 0, the daemon picks two free ports. Allowed: 0 to 65535.
+	The TCP port for those clients. librdmacm gets this number plus one, on
+	127.0.0.1. If librdmacm's TCP port is taken, librdmacm uses the Unix
+	socket. With 0, the daemon picks two free TCP ports. Allowed: 0 to
+	65535.
 
 *server.librdmacm* (true)
 	Whether stock librdmacm can find the daemon. With *false*, the daemon
 	does not create *ibacm.port* and *ibacm.sock*. Programs then ask the
-	kernel, and the kernel asks the daemon, so no program can tell that the
-	daemon is there.
+	kernel, and the kernel asks the daemon, so their calls return what they
+	would with no daemon.
+
+	Start with *false*, because *true* has two risks. *rdma_getaddrinfo*(3)
+	returns an *AF_IB* entry first, which some libfabric programs cannot
+	use. And a program that has used the daemon can die of *SIGPIPE* after
+	the daemon is stopped.
 
 *server.max_clients* (16384)
 	The most connections that the daemon serves at once. Allowed: 1 to
@@ -62,7 +76,7 @@ Each key's default is in parentheses. SA stands for the subnet administrator.
 
 *server.pid_file* (none)
 	The file in which the daemon writes its process ID. systemd does not
-	need one. Allowed: a path.
+	need one. Allowed: a file name.
 
 *librdmacm.strict* (true)
 	With *true*, the daemon answers stock librdmacm only when the kernel
@@ -72,9 +86,10 @@ Each key's default is in parentheses. SA stands for the subnet administrator.
 
 *librdmacm.route_wait* (20ms)
 	How long stock librdmacm waits for a path that is not cached, if its
-	request has a source address. Such a request may come from
-	*rdma_resolve_route*(3). After this time the daemon refuses the request,
-	and librdmacm asks the kernel. Allowed: 0 to 60s.
+	request has a source address. The time is short because
+	*rdma_resolve_route*(3) sends such requests, and programs expect that
+	call not to block. After this time the daemon replies that it has no
+	path, and librdmacm asks the kernel. Allowed: 0 to 60s.
 
 *librdmacm.addrinfo_wait* (500ms)
 	How long stock librdmacm waits for a path that is not cached, if its
@@ -89,9 +104,10 @@ Each key's default is in parentheses. SA stands for the subnet administrator.
 	name. Allowed: a list of shell patterns.
 
 *addresses.hosts_file* (none)
-	A hosts file, which maps addresses to GIDs. If the daemon cannot read it
-	within 10 s of starting, it serves without the file until the next
-	reload. See *HOSTS FILE*. Allowed: a path.
+	The daemon's own hosts file, which maps addresses to GIDs. It is not
+	_/etc/hosts_. If the daemon cannot read it within 10 s of starting, it
+	serves without the file until the next reload. See *HOSTS FILE*.
+	Allowed: a file name.
 
 *addresses.max_age* (10m)
 	How long the daemon keeps the GID that it has learned for an address. An
@@ -129,7 +145,7 @@ Each key's default is in parentheses. SA stands for the subnet administrator.
 *paths.service_id* (auto)
 	Whether the daemon puts the service ID in its queries, and caches a
 	separate path for each service ID. With *auto*, it does so if the SA
-	supports QoS. Allowed: auto, always, never.
+	says that QoS is on. Allowed: auto, always, never.
 
 *paths.source* (sa)
 	Where paths come from. With *multicast*, the daemon does not ask the SA
@@ -142,20 +158,22 @@ Each key's default is in parentheses. SA stands for the subnet administrator.
 	daemon builds it without asking the SA. Allowed: local, sa.
 
 *paths.route_file* (none)
-	A route dump from OpenSM, with which the daemon fills its cache in
-	advance. See *ROUTE DUMP*. Allowed: a path.
+	A route dump, which is a file of path records from OpenSM. With it, the
+	daemon fills its cache in advance. See *ROUTE DUMP*. Allowed: a file
+	name.
 
 *sa.timeout* (2s)
 	The longest that the daemon waits for the SA in one attempt. A bulk
-	query may take ten times as long. While one is under way, a backlog of
-	single queries is held for at most half of *sa.timeout*. Allowed: 50ms
-	to 60s.
+	query may take ten times as long. While one is under way, the port holds
+	back its single queries for at most half of *sa.timeout*, unless it has
+	only one. Allowed: 50ms to 60s.
 
 *sa.retries* (2)
-	The number of attempts after the first. As a rule, a further attempt
-	sends the query again only if the SA has answered a later query.
-	Otherwise the attempt goes on waiting for the first reply. Allowed: 0 to
-	20.
+	The number of attempts after the first. By default, a query therefore
+	gets three attempts, and 6 s at most. The daemon sends it again only if
+	it seems to be lost, because the SA has answered a later query.
+	Otherwise it spends the attempt waiting. A client still gets its reply
+	within *server.timeout*. Allowed: 0 to 20.
 
 *sa.max_window* (64)
 	The most queries that one port has in flight to the SA. The daemon
@@ -169,7 +187,7 @@ Each key's default is in parentheses. SA stands for the subnet administrator.
 
 *sa.bulk* (true)
 	Whether the daemon may replace a burst of single queries with one bulk
-	query (an SA GetTable).
+	query.
 
 *multicast.enabled* (true)
 	Whether the daemon uses ibacm's multicast protocol to ask peers for
@@ -200,7 +218,7 @@ Each key's default is in parentheses. SA stands for the subnet administrator.
 *log.file* (none)
 	A file to log to, in place of the journal or stderr. A reload reopens
 	it. The systemd unit must be allowed to write there. *ibresolved*(8)
-	says how, and what happens if the file hangs. Allowed: a path.
+	says how, and what happens if the file hangs. Allowed: a file name.
 
 # ENDPOINTS
 
@@ -241,9 +259,11 @@ out.
 
 A port takes no paths from the file in any of these cases:
 
-- The file is older than the last change that the daemon saw on the fabric.
+- The file is older than the last change that this run of the daemon saw on that
+  port.
 - The port's LID differs from its LID in the file.
 - The port has more than one P_Key.
+- The port needs a GRH on every packet.
 
 # EXAMPLE
 

@@ -18,8 +18,12 @@ changes it.
 A _DEST_ or _SOURCE_ is a name, an IP address, *gid:*_GID_ or *lid:*_LID_. A GID
 needs its prefix because it is written like an IPv6 address.
 
-A _PORT_ is a device and a number, such as *mlx5_0:1*. The device alone means its
-port 1. Numbers are decimal, or hexadecimal if they start with *0x*.
+A _PORT_ is a device and a number, such as *mlx5_0:1*. The device alone means
+its port 1. Numbers are decimal, or hexadecimal if they start with *0x*.
+
+The shared table is a file of the daemon's answers, which clients map into
+memory and read without asking the daemon. SA stands for the subnet
+administrator.
 
 # OPTIONS
 
@@ -58,19 +62,22 @@ The commands *status*, *cache*, *flush* and *verify* also take this option:
 
 # LOOKUPS
 
-These commands work with ibacm too. Each takes *-S*, *--server* _HOST_[:_PORT_]
-to ask a daemon over TCP. The same option also takes the path of a Unix socket.
+These commands work with ibacm too. Each takes *-S*, *--server*
+_HOST_[:_TCP-PORT_] to ask a daemon over TCP. The same option also takes the
+file name of a Unix socket.
 
 *query* _DEST_...
 	Resolve each destination and show its path.
 
 	*--verify* also asks the SA, and fails if the SA gives another path.
 
-	*--timing* says whether the path was already cached, and then times cached
-	lookups.
+	*--timing* times the lookup, and says whether its path was already
+	cached. It then times cached lookups, over the socket and from the
+	shared table.
 
-	*--addrinfo* shows what *rdma_getaddrinfo*(3) returns. *--service* gives the
-	port number for that call.
+	*--addrinfo* shows what *rdma_getaddrinfo*(3) returns. *--service* gives
+	that call's _service_ argument, which is the port number that a program
+	would connect to. It is not the same as *--service-id*.
 
 	*--nodelay* fails if the path is not cached. The daemon then starts the lookup
 	in the background.
@@ -90,7 +97,8 @@ to ask a daemon over TCP. The same option also takes the path of a Unix socket.
 	*-q*, *--quiet* prints nothing unless a host fails.
 
 *endpoints*
-	List each partition of each active port, with its addresses.
+	List the endpoints, with their addresses. An endpoint is one partition
+	of one active port.
 
 *stats*
 	Show ibacm's seven counters, in total and for each endpoint.
@@ -98,10 +106,11 @@ to ask a daemon over TCP. The same option also takes the path of a Unix socket.
 # DIAGNOSIS
 
 *doctor* [_PEER_...]
-	Check this node, and say what to do about each finding. The checks cover the
-	daemon, other resolvers, the kernel service, each port and its events, the SA
-	and what it permits, QoS, and eight cached paths of each port. The path to each
-	_PEER_ is also compared with the SA's. You may name up to 16 peers.
+	Check this node, and say what to do about each finding. The checks cover
+	the daemon, rivals such as ibacm, whether the daemon answers the kernel,
+	each port and its events, the SA and what it permits, QoS, and eight
+	cached paths of each port. The path to each _PEER_ is also compared with
+	the SA's. You may name up to 16 peers.
 
 	*doctor* changes no setting and repairs nothing. It asks the SA itself, which
 	needs root. It sends one query at a time: at most 11 for each port, and one for
@@ -122,9 +131,10 @@ to ask a daemon over TCP. The same option also takes the path of a Unix socket.
 	*-q*, *--quiet* prints only the problems.
 
 *explain* _DEST_
-	Show each step of a lookup, with its time. If the lookup fails, show the likely
-	cause and what to check. Also say whether the daemon would answer stock
-	librdmacm, or leave it to ask the kernel.
+	Show each step of a lookup, with its time. If the lookup fails, show the
+	likely cause and what to check. Also say whether the daemon would answer
+	stock librdmacm, or leave it to ask the kernel. Stock librdmacm is
+	librdmacm in a program that does not preload _libibresolve-preload.so_.
 
 	*--no-cache* asks the SA even if the path is cached.
 
@@ -147,9 +157,9 @@ to ask a daemon over TCP. The same option also takes the path of a Unix socket.
 	*-o*, *--output* _FILE_ replaces that file atomically instead.
 	*ibresolved-metrics.timer* does this every minute.
 
-# CHANGES
+# CONTROLLING THE DAEMON
 
-Only root and the daemon's user may make these changes.
+Only root and the daemon's user may run these commands.
 
 *flush* [_DEST_]
 	Drop everything that is cached, or only what concerns _DEST_.
@@ -159,8 +169,9 @@ Only root and the daemon's user may make these changes.
 	if any path was wrong or could not be checked.
 
 *reload*
-	Read the settings and data files again, and report any fault in the settings or
-	the hosts file.
+	Read the settings and data files again, and report any fault in the
+	settings or the hosts file. That is the daemon's own list of addresses
+	and GIDs, and not _/etc/hosts_.
 
 *log-level* [*error*|*warning*|*info*|*debug*]
 	Set the log level until the next reload. With no argument, show the level; any
