@@ -40,7 +40,7 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
       ip_monitor_(loop_, background_, resolver_), route_file_(background_, resolver_),
       table_(loop_, resolver_, runtime_path(acm::table_file)), dispatcher_(resolver_, table_),
       clients_(loop_, dispatcher_, table_, inherited.busy_marks),
-      reloader_(loop_, background_, std::move(flags),
+      reloader_(loop_, background_, service_manager_, std::move(flags),
                 [this](Settings& read) { apply_reloaded(read); }),
       drain_limit_(loop_, [] {}), unsubscribe_limit_(loop_, [] {})
 {
@@ -87,7 +87,7 @@ Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherite
     finish_turn();
     service_manager_.set_status(status_line());
     log::info("ibresolved {} is listening on {}", IBRESOLVED_VERSION, listeners_->describe());
-    ServiceManager::ready();
+    service_manager_.ready();
 }
 
 std::string Daemon::runtime_path(const char* name) const
@@ -223,7 +223,7 @@ void Daemon::apply_reloaded(Settings& settings)
 void Daemon::begin_stop()
 {
     stopping_ = true;
-    ServiceManager::stopping();
+    service_manager_.stopping();
     log::info("stopping");
     reloader_.stop();
     update_kernel_service();

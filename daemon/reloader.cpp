@@ -3,7 +3,6 @@
 #include "reloader.hpp"
 
 #include "log.hpp"
-#include "service_manager.hpp"
 
 namespace ibr {
 namespace {
@@ -12,9 +11,10 @@ constexpr std::chrono::seconds longest_wait_for_reading(1);
 
 } // namespace
 
-Reloader::Reloader(EventLoop& loop, Background& background, config::Flags flags, Apply apply)
-    : flags_(std::move(flags)), apply_(std::move(apply)), reading_(background),
-      replace_reading_(loop, [this] {
+Reloader::Reloader(EventLoop& loop, Background& background, ServiceManager& service_manager,
+                   config::Flags flags, Apply apply)
+    : service_manager_(service_manager), flags_(std::move(flags)), apply_(std::move(apply)),
+      reading_(background), start_another_(loop, [this] {
           log::warning("the last reload is still reading its files; starting another");
           start_reading();
       })
@@ -25,36 +25,36 @@ void Reloader::request(Done done)
 {
     if (is_stopped_)
         return;
-    queued_.push_back(std::move(done));
+    waiting_.emplace(requests_++, std::move(done));
     if (!reading_.is_running())
         start_reading();
-    else if (!replace_reading_.is_set())
-        replace_reading_.set_after(longest_wait_for_reading);
+    else if (!start_another_.is_set())
+        start_another_.set_after(longest_wait_for_reading);
 }
 
 void Reloader::stop()
 {
     is_stopped_ = true;
     reading_.abandon();
-    replace_reading_.stop();
+    start_another_.stop();
 }
 
 void Reloader::start_reading()
 {
-    replace_reading_.stop();
-    for (Done& done : std::exchange(queued_, {}))
-        served_by_reading_.push_back(std::move(done));
-    ServiceManager::reloading();
-    if (reading_.start([flags = flags_] { return read_settings(flags); },
-                       [this](Settings settings) { finish(std::move(settings)); }))
+    start_another_.stop();
+    service_manager_.reloading();
+    if (reading_.start(
+            [flags = flags_] { return read_settings(flags); },
+            [this, served = requests_](Settings settings) { finish(std::move(settings), served); }))
         return;
     reading_.abandon();
     finish({.error = fmt::format("{} earlier reloads still hang in reading a file; mend its file "
                                  "system, or restart the daemon",
-                                 LatestJob::max_threads)});
+                                 LatestJob::max_threads)},
+           requests_);
 }
 
-void Reloader::finish(Settings settings)
+void Reloader::finish(Settings settings, uint64_t requests_before)
 {
     if (settings.config && settings.hosts)
         apply_(settings);
@@ -64,10 +64,11 @@ void Reloader::finish(Settings settings)
         log::info("reloaded");
     else
         log::error("not reloaded, so the old settings stay: {}", settings.error);
-    ServiceManager::ready();
-    for (const Done& done : std::exchange(served_by_reading_, {}))
-        done(settings.error, settings.warnings);
-    if (!queued_.empty())
+    if (!reading_.is_running())
+        service_manager_.ready();
+    while (!waiting_.empty() && waiting_.begin()->first < requests_before)
+        waiting_.extract(waiting_.begin()).mapped()(settings.error, settings.warnings);
+    if (!waiting_.empty() && !reading_.is_running())
         start_reading();
 }
 

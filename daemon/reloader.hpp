@@ -3,13 +3,14 @@
 #pragma once
 
 #include "latest_job.hpp"
+#include "service_manager.hpp"
 #include "settings.hpp"
 
 namespace ibr {
 
-// A request never shares a reading that began before it, because the files may have changed since.
-// It waits for that reading to end, but only for a second. After that a new reading takes its
-// place, so one that hangs on a dead file server does not block the reload that mends the settings.
+// A request is never answered by a reading that began before it, because the files may have changed
+// since. It waits for such a reading to end, but only for a second. Then another starts beside it,
+// so a reading that hangs on a dead file server does not block the reload that mends the settings.
 class Reloader {
 public:
     // Gets the error, or an empty string, and the warnings.
@@ -17,7 +18,8 @@ public:
     // Puts complete settings into effect. It may add warnings to them.
     using Apply = std::function<void(Settings&)>;
 
-    Reloader(EventLoop& loop, Background& background, config::Flags flags, Apply apply);
+    Reloader(EventLoop& loop, Background& background, ServiceManager& service_manager,
+             config::Flags flags, Apply apply);
 
     void request(Done done);
     // Ignores the reading in progress and all later requests.
@@ -25,14 +27,15 @@ public:
 
 private:
     void start_reading();
-    void finish(Settings settings);
+    void finish(Settings settings, uint64_t requests_before);
 
+    ServiceManager& service_manager_;
     config::Flags flags_;
     Apply apply_;
     LatestJob reading_;
-    Timer replace_reading_;
-    std::vector<Done> served_by_reading_;
-    std::vector<Done> queued_;
+    Timer start_another_;
+    std::map<uint64_t, Done> waiting_; // by the number of the request
+    uint64_t requests_ = 0;
     bool is_stopped_ = false;
 };
 

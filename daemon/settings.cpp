@@ -5,9 +5,52 @@
 #include <fmt/format.h>
 
 #include <future>
+#include <mutex>
+#include <set>
 #include <thread>
 
 namespace ibr {
+namespace {
+
+// Reloads that keep coming while one hosts file hangs must not use up every thread. The reload that
+// names another file needs one too.
+class HostsFileReading {
+public:
+    explicit HostsFileReading(const std::string& file)
+    {
+        constexpr size_t max_readings_of_one_file = 4;
+        const std::lock_guard lock(shared().mutex);
+        if (shared().files.count(file) == max_readings_of_one_file)
+            throw std::runtime_error(fmt::format("{}: {} earlier readings of it still hang", file,
+                                                 max_readings_of_one_file));
+        entry_ = shared().files.insert(file);
+    }
+    HostsFileReading(const HostsFileReading&) = delete;
+    HostsFileReading& operator=(const HostsFileReading&) = delete;
+
+    ~HostsFileReading()
+    {
+        const std::lock_guard lock(shared().mutex);
+        shared().files.erase(entry_);
+    }
+
+private:
+    struct Shared {
+        std::mutex mutex;
+        std::multiset<std::string> files;
+    };
+
+    // It is never destroyed, because a thread may end while the process exits.
+    static Shared& shared()
+    {
+        static auto* const instance = new Shared;
+        return *instance;
+    }
+
+    std::multiset<std::string>::iterator entry_;
+};
+
+} // namespace
 
 Settings read_config(const config::Flags& flags)
 {
@@ -26,6 +69,7 @@ Settings with_hosts(Settings settings)
         return settings;
     try {
         const std::string& file = settings.config->hosts_file;
+        const HostsFileReading reading(file);
         settings.hosts =
             file.empty() ? std::vector<Host>{} : config::load_hosts(file, settings.warnings);
     } catch (const std::exception& error) {

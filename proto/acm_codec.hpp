@@ -37,7 +37,8 @@ struct GetEndpoint {
 
 struct Request {
     Header header{};
-    std::variant<Status, Resolve, GetCounters, GetEndpoint> body; // a Status is the reason to refuse it
+    std::variant<Status, Resolve, GetCounters, GetEndpoint>
+        body; // a Status is the reason to refuse it
 };
 
 // Takes one whole message, as request_length() frames it.

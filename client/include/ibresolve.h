@@ -58,6 +58,7 @@ void ibresolve_close(struct ibresolve* handle);
 
 /*
  * Limits the whole of each later call: connecting, asking and waiting. It must be positive.
+ * It does not limit the system resolver, which ibresolve_getaddrinfo() calls for a name.
  * The default is $IBRESOLVE_TIMEOUT_MS, or else 5000; ibresolved answers within 4000.
  */
 int ibresolve_set_timeout(struct ibresolve* handle, int milliseconds);

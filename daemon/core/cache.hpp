@@ -98,6 +98,9 @@ public:
         while (const auto victim = choose_victim(answers_, answer_hand_, key, capacity)) {
             newest_evicted_ = std::max(newest_evicted_, (*victim)->second.learned);
             erase_at(*victim);
+            // After a reload has lowered the capacity, the excess goes a part at a time.
+            if (answers_.size() >= capacity && context_.budget.spend() == 0)
+                break;
         }
         entry.stored = context_.now;
         const auto [item, is_new] = answers_.try_emplace(key, entry);

@@ -229,9 +229,9 @@ void Resolver::on_route_changed(const route::Route& changed)
     routes_.on_route_changed(changed, context_.out.invalidations);
 }
 
-void Resolver::on_interface_changed(int interface)
+void Resolver::on_interfaces_changed(const std::set<int>& interfaces)
 {
-    routes_.on_interface_changed(interface, context_.out.invalidations);
+    routes_.on_interfaces_changed(interfaces, context_.out.invalidations);
 }
 
 void Resolver::on_neighbour(int interface, const Address& address, std::optional<Gid> gid,

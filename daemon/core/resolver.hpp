@@ -70,7 +70,7 @@ public:
     // Events in the IP stack.
     void set_interfaces(std::vector<Interface> interfaces);
     void on_route_changed(const route::Route& changed);
-    void on_interface_changed(int interface);
+    void on_interfaces_changed(const std::set<int>& interfaces);
     void on_route_events_lost() { routes_.invalidate_everything(context_.out.invalidations); }
     void on_neighbour(int interface, const Address& address, std::optional<Gid> gid,
                       Time confirmed);

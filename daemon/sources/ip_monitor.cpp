@@ -23,8 +23,7 @@ constexpr std::chrono::seconds dump_retry_pause(1);
 
 } // namespace
 
-IpMonitor::IpMonitor(EventLoop& loop, Background& background, Resolver& resolver,
-                     std::function<NetworkDump()> dump)
+IpMonitor::IpMonitor(EventLoop& loop, Background& background, Resolver& resolver, Dump dump)
     : background_(background), resolver_(resolver), dump_(std::move(dump)),
       neighbours_(background, resolver), events_(NETLINK_ROUTE, groups),
       watch_(loop, events_.fd(), [this](uint32_t) { read_events(); }),
@@ -36,13 +35,17 @@ IpMonitor::IpMonitor(EventLoop& loop, Background& background, Resolver& resolver
 
 void IpMonitor::read_events()
 {
+    std::set<int> changed_interfaces;
     bool has_read_all = false;
     for (int i = 0; i < datagrams_per_turn && !has_read_all; ++i) {
         const ByteView datagram = events_.receive();
         has_read_all = datagram.empty();
         for (const route::Message& message : route::decode(datagram))
-            apply_event(message);
+            apply_event(message, changed_interfaces);
     }
+    if (!changed_interfaces.empty())
+        resolver_.on_interfaces_changed(changed_interfaces);
+    filter_neighbour_events();
     report_interfaces();
 
     if (events_.take_overrun()) {
@@ -56,23 +59,25 @@ void IpMonitor::read_events()
     }
     // A new link may have addresses and neighbours already, as a bond has when its first slave
     // joins.
-    if (filter_neighbour_events())
+    if (std::exchange(has_new_link_, false))
         request_dump();
 }
 
-void IpMonitor::apply_event(const route::Message& message)
+void IpMonitor::apply_event(const route::Message& message, std::set<int>& changed_interfaces)
 {
     if (const auto* changed = std::get_if<route::Route>(&message.body)) {
         resolver_.on_route_changed(*changed);
         return;
     }
-    if (const auto* link = std::get_if<route::Link>(&message.body))
-        resolver_.on_interface_changed(link->index);
-    else if (const auto* address = std::get_if<route::LocalAddress>(&message.body))
-        resolver_.on_interface_changed(address->interface);
-    else if (const auto* neighbour = std::get_if<route::Neighbour>(&message.body);
-             neighbour && links_.contains(neighbour->interface))
+    if (const auto* link = std::get_if<route::Link>(&message.body)) {
+        changed_interfaces.insert(link->index);
+        has_new_link_ = has_new_link_ || (!link->removed && !links_.contains(link->index));
+    } else if (const auto* address = std::get_if<route::LocalAddress>(&message.body)) {
+        changed_interfaces.insert(address->interface);
+    } else if (const auto* neighbour = std::get_if<route::Neighbour>(&message.body);
+               neighbour && links_.contains(neighbour->interface)) {
         neighbours_.update(*neighbour);
+    }
     links_.apply(message);
 
     if (is_dumping_ && events_during_dump_.size() < max_events_during_dump)
@@ -94,56 +99,40 @@ void IpMonitor::start_dump()
 {
     is_dumping_ = true;
     retry_.stop();
-    background_.run(dump_, [this](NetworkDump dump) { finish_dump(std::move(dump)); });
+    background_.run(dump_,
+                    [this](std::optional<NetworkState> state) { finish_dump(std::move(state)); });
 }
 
-void IpMonitor::finish_dump(NetworkDump dump)
+void IpMonitor::finish_dump(std::optional<NetworkState> state)
 {
     is_dumping_ = false;
     const std::vector<route::Message> events = std::exchange(events_during_dump_, {});
-    if (std::exchange(needs_another_dump_, false)) {
-        start_dump();
-        return;
+    if (state) {
+        // The last event for a link, an address or a neighbour is at least as new as the dump's
+        // entry. If it is not, a later event is still waiting in the socket.
+        for (const route::Message& event : events)
+            state->apply(event);
+        links_ = std::move(state->links);
+        report_interfaces();
+        neighbours_.replace(state->neighbours);
+        // If only the dump has shown a link, the socket has dropped its neighbours' events so far.
+        if (filtered_for_ && !std::ranges::includes(*filtered_for_, links_.indexes()))
+            needs_another_dump_ = true;
+        filter_neighbour_events();
     }
-    if (!dump) {
+    if (std::exchange(needs_another_dump_, false))
+        start_dump();
+    else if (!state)
         retry_.set_after(dump_retry_pause);
-        return;
-    }
-    // The last event for a link, an address or a neighbour is at least as new as the dump's entry.
-    // If it is not, a later event is still waiting in the socket.
-    dump->insert(dump->end(), events.begin(), events.end());
-    apply_dump(*dump);
-    // The first dump ran without a filter. After a later one, a new link's events were filtered
-    // out.
-    if (const bool had_filter = filtered_for_.has_value(); filter_neighbour_events() && had_filter)
-        start_dump();
-}
-
-void IpMonitor::apply_dump(const std::vector<route::Message>& messages)
-{
-    links_ = {};
-    for (const route::Message& message : messages)
-        links_.apply(message);
-    report_interfaces();
-
-    std::map<Neighbours::Key, route::Neighbour> latest;
-    for (const route::Message& message : messages)
-        if (const auto* entry = std::get_if<route::Neighbour>(&message.body);
-            entry && links_.contains(entry->interface))
-            latest.insert_or_assign({entry->interface, entry->address}, *entry);
-    neighbours_.replace(latest);
 }
 
 // Ethernet's neighbours change state all day, and each change would wake a compute node's CPU. So
-// the socket passes only those of IPoIB links. Returns whether there is a link that it did not
-// pass.
-bool IpMonitor::filter_neighbour_events()
+// the socket passes only the neighbour events of IPoIB links.
+void IpMonitor::filter_neighbour_events()
 {
     const std::vector<int> interfaces = links_.indexes();
     if (filtered_for_ == interfaces)
-        return false;
-    const bool has_new_link =
-        !std::ranges::includes(filtered_for_.value_or(std::vector<int>{}), interfaces);
+        return;
     filtered_for_ = interfaces;
 
     constexpr uint16_t equals = BPF_JMP | BPF_JEQ | BPF_K;
@@ -167,7 +156,6 @@ bool IpMonitor::filter_neighbour_events()
         const int ignored = 0;
         setsockopt(events_.fd(), SOL_SOCKET, SO_DETACH_FILTER, &ignored, sizeof(ignored));
     }
-    return has_new_link;
 }
 
 void IpMonitor::report_interfaces()

@@ -66,19 +66,20 @@ bool KernelRoutes::probe(int interface, const Address& neighbour)
     return end && end->error == 0;
 }
 
-NetworkDump dump_network()
+std::optional<NetworkState> dump_network()
 try {
     KernelRoutes kernel;
-    std::vector<route::Message> all;
+    NetworkState state;
     for (const auto kind : {route::Dump::links, route::Dump::addresses, route::Dump::neighbours}) {
-        NetworkDump part;
+        std::optional<std::vector<route::Message>> part;
         for (int attempt = 0; attempt < dump_attempts && !part; ++attempt)
             part = kernel.dump(kind);
         if (!part)
             return std::nullopt;
-        std::ranges::move(*part, std::back_inserter(all));
+        for (const route::Message& message : *part)
+            state.apply(message);
     }
-    return all;
+    return state;
 } catch (const std::system_error&) {
     return std::nullopt;
 }

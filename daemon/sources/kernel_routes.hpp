@@ -2,8 +2,8 @@
 // Requests to rtnetlink. The kernel answers each within the system call that sends it.
 #pragma once
 
-#include "local_node.hpp"
 #include "netlink_socket.hpp"
+#include "network_state.hpp"
 
 namespace ibr {
 
@@ -31,9 +31,8 @@ private:
     uint32_t sequence_ = 0;
 };
 
-// Every link, then every address, then every neighbour, from a socket of its own. Returns nothing
-// if any of the three could not be read whole.
-using NetworkDump = std::optional<std::vector<route::Message>>;
-NetworkDump dump_network();
+// Dumps links, addresses and neighbours, on a socket of its own. Returns nothing if any of the
+// three could not be read whole.
+std::optional<NetworkState> dump_network();
 
 } // namespace ibr

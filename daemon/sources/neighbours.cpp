@@ -90,19 +90,34 @@ void Neighbours::update(const route::Neighbour& neighbour)
     report(key, entry);
 }
 
+// A dump mostly repeats what we know. So both sorted lists are walked in step, and only the
+// differences reach the core.
 void Neighbours::replace(const std::map<Key, route::Neighbour>& neighbours)
 {
-    std::set<Key> gone;
-    for (const auto& [key, entry] : entries_)
-        gone.insert(key);
-    for (const auto& [key, gid] : failed_)
-        gone.insert(key);
+    std::vector<route::Neighbour> changes;
+    const auto note_removal = [&](const Key& key) {
+        changes.push_back({key.first, key.second, State::removed});
+    };
+    auto known = entries_.begin();
     for (const auto& [key, neighbour] : neighbours) {
-        update(neighbour);
-        gone.erase(key);
+        for (; known != entries_.end() && known->first < key; ++known)
+            note_removal(known->first);
+        const Entry* old =
+            known != entries_.end() && known->first == key ? &known++->second : nullptr;
+        const bool is_same =
+            old && neighbour.has_gid() && old->gid == neighbour.gid &&
+            old->queue_pair == neighbour.queue_pair &&
+            old->last_confirmed.has_value() == (neighbour.state == State::unconfirmed);
+        if (!is_same)
+            changes.push_back(neighbour);
     }
-    for (const auto& [interface, address] : gone)
-        update({interface, address, State::removed});
+    for (; known != entries_.end(); ++known)
+        note_removal(known->first);
+    for (const auto& [key, gid] : failed_)
+        if (!neighbours.contains(key))
+            note_removal(key);
+    for (const route::Neighbour& change : changes)
+        update(change);
 }
 
 void Neighbours::solicit(const Solicitation& wanted)

@@ -10,7 +10,7 @@ namespace ibr {
 
 class Neighbours {
 public:
-    using Key = std::pair<int, Address>; // the interface and the IP address
+    using Key = NeighbourKey;
 
     Neighbours(Background& background, Resolver& resolver)
         : background_(background), resolver_(resolver)

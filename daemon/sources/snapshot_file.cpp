@@ -26,9 +26,9 @@ std::string restore(Resolver& resolver, ByteView file, Duration stopped_for)
     // The age is negative if the clock has been set back. The daemon may then have been stopped for
     // any length of time.
     if (stopped_for > Port::longest_unobserved_time || stopped_for < Duration{}) {
-        log::info(
-            "the previous run stopped more than {} s ago, so its paths will be asked for again",
-            Port::longest_unobserved_time.count());
+        log::info("the previous run stopped more than {} s ago, so each of its paths will be asked "
+                  "for again at its next use",
+                  Port::longest_unobserved_time.count());
         return {};
     }
 

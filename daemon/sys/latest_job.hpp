@@ -6,8 +6,8 @@
 
 namespace ibr {
 
-// A thread that hangs in open() or read() cannot be stopped. So a new job starts beside it, and the
-// old job's result is ignored if it ever comes.
+// A thread that hangs in open() or read() cannot be stopped, so a new job starts beside it. A job's
+// result is ignored if a later job has ended first.
 class LatestJob {
 public:
     static constexpr unsigned max_threads = 16;
@@ -22,24 +22,25 @@ public:
         if (threads_ == max_threads)
             return false;
         ++threads_;
-        is_running_ = true;
         background_.run(std::move(work), [this, done, number = ++latest_](auto result) {
             --threads_;
-            if (number == latest_ && std::exchange(is_running_, false))
-                done(std::move(result));
+            if (number <= ended_)
+                return;
+            ended_ = number;
+            done(std::move(result));
         });
         return true;
     }
 
-    // Whether a job's result is still awaited.
-    [[nodiscard]] bool is_running() const { return is_running_; }
-    void abandon() { is_running_ = false; }
+    // Whether the latest job's result is still awaited.
+    [[nodiscard]] bool is_running() const { return ended_ < latest_; }
+    void abandon() { ended_ = latest_; }
 
 private:
     Background& background_;
     unsigned threads_ = 0;
     uint64_t latest_ = 0;
-    bool is_running_ = false;
+    uint64_t ended_ = 0;
 };
 
 } // namespace ibr

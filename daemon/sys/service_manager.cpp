@@ -31,7 +31,7 @@ std::string_view name_of(Stored kind)
 } // namespace
 
 ServiceManager::ServiceManager(EventLoop& loop)
-    : watchdog_(loop, [this] { feed_watchdog(); }), status_retry_(loop, [this] { send_status(); })
+    : watchdog_(loop, [this] { feed_watchdog(); }), retry_(loop, [this] { send_pending(); })
 {
     if (uint64_t limit = 0; sd_watchdog_enabled(0, &limit) > 0) {
         watchdog_interval_ = std::chrono::microseconds(limit / 2);
@@ -113,19 +113,20 @@ bool ServiceManager::has_room()
 
 void ServiceManager::ready()
 {
-    sd_notify(0, "READY=1");
+    must_say_ready_ = true;
+    send_pending();
 }
 
 void ServiceManager::reloading()
 {
-    const auto now = std::chrono::steady_clock::now().time_since_epoch();
-    sd_notify(0, fmt::format("RELOADING=1\nMONOTONIC_USEC={}",
-                             std::chrono::duration_cast<std::chrono::microseconds>(now).count())
-                     .c_str());
+    must_say_reloading_ = true;
+    must_say_ready_ = false;
+    send_pending();
 }
 
 void ServiceManager::stopping()
 {
+    must_say_reloading_ = must_say_ready_ = false;
     sd_notify(0, "STOPPING=1");
 }
 
@@ -134,15 +135,25 @@ void ServiceManager::set_status(std::string text)
     if (text == status_)
         return;
     status_ = std::move(text);
-    send_status();
+    must_say_status_ = true;
+    send_pending();
 }
 
-void ServiceManager::send_status()
+void ServiceManager::send_pending()
 {
-    if (has_room())
-        sd_notify(0, ("STATUS=" + status_).c_str());
-    else
-        status_retry_.set_after(retry_interval);
+    const auto send = [this](bool& is_pending, const std::string& message) {
+        if (is_pending && has_room()) {
+            sd_notify(0, message.c_str());
+            is_pending = false;
+        }
+        return !is_pending;
+    };
+    const auto now = std::chrono::duration_cast<std::chrono::microseconds>(
+        std::chrono::steady_clock::now().time_since_epoch());
+    if (!send(must_say_status_, "STATUS=" + status_) ||
+        !send(must_say_reloading_, fmt::format("RELOADING=1\nMONOTONIC_USEC={}", now.count())) ||
+        !send(must_say_ready_, "READY=1"))
+        retry_.set_after(retry_interval);
 }
 
 } // namespace ibr

@@ -49,17 +49,21 @@ public:
     // A message that found the queue full is tried again after this time.
     static constexpr std::chrono::milliseconds retry_interval{200};
 
-    static void ready();
-    static void reloading();
-    static void stopping();
+    void ready();
+    void reloading();
+    void stopping();
     void set_status(std::string text);
 
 private:
     void feed_watchdog();
-    void send_status();
+    void send_pending();
 
     Timer watchdog_;
-    Timer status_retry_;
+    Timer retry_;
+    // These messages wait here while systemd's queue is full.
+    bool must_say_status_ = false;
+    bool must_say_reloading_ = false;
+    bool must_say_ready_ = false;
     std::chrono::microseconds watchdog_interval_{};
     std::string status_;
 };

@@ -12,9 +12,9 @@ from . import peers
 from .contestants import NODE, Plan, Timing, start_all
 from .results import IBACM, NONE, OURS, Row
 
-SINGLE_LOOKUPS = 200  # too few for a table query in the full lab, and enough for a median
+SINGLE_LOOKUPS = 200  # too few for a bulk query in the full lab, and enough for a median
 BATCH_WINDOW = 1024
-NO_BULK_PEERS = 30  # too few for a table query on any fabric
+NO_BULK_PEERS = 30  # too few for a bulk query on any fabric
 
 Trouble = Callable[[], contextlib.AbstractContextManager[object]]
 

@@ -16,7 +16,7 @@ MODEL = BUILD / "tests/scenario/launch-estimate"
 DGID, SGID, REVERSIBLE, NUMBER_OF_PATHS, PKEY = (1 << bit for bit in (2, 3, 11, 12, 13))
 FROM_HERE = SGID | REVERSIBLE | NUMBER_OF_PATHS | PKEY
 WINDOW = 16  # an SA in a launch is never idle, so its wake-ups should not count
-TABLES = 10
+BULK_QUERIES = 10
 
 # For the model: how many programs on each node ask through the kernel, and how many nodes it runs.
 LAUNCHES = {"`warm`": (0, 10_000), "1 program": (1, 1000), "16 programs": (16, 1000)}
@@ -26,7 +26,7 @@ HEADING += ["its queries", "those after a refusal", "longest wait at the SA, s"]
 
 
 def sa_costs(lab: Lab, plan: Plan) -> tuple[Series, Series]:
-    """OpenSM's CPU time for a single query and for a row of a table, in microseconds."""
+    """OpenSM's CPU time for a single query and for a row of a bulk reply, in microseconds."""
     paths = lab.paths(NODE)
     queries = [bytes(replace(path, num_paths=1)) for path in paths]
     per_query, per_row = Series(), Series()
@@ -41,15 +41,17 @@ def sa_costs(lab: Lab, plan: Plan) -> tuple[Series, Series]:
                 replies = [client.receive() for _ in window]
                 found |= {PathRecord.from_bytes(reply.data[:64]) for reply in replies if reply}
             between = cpu_seconds(lab.opensm.pid)
-            tables = [
+            bulk_replies = [
                 client.ask(Method.GET_TABLE, Attribute.PATH_RECORD, queries[0], FROM_HERE)
-                for _ in range(TABLES)
+                for _ in range(BULK_QUERIES)
             ]
             after = cpu_seconds(lab.opensm.pid)
-            if found != set(paths) or any(len(table.data) // 64 != len(paths) for table in tables):
+            if found != set(paths) or any(
+                len(table.data) // 64 != len(paths) for rows in bulk_replies
+            ):
                 raise RuntimeError("the SA's answers differ from saquery's table")
             per_query.add((between - before) * 1e6 / len(paths))
-            per_row.add((after - between) * 1e6 / len(paths) / TABLES)
+            per_row.add((after - between) * 1e6 / len(paths) / BULK_QUERIES)
     return per_query, per_row
 
 

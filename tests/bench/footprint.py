@@ -156,7 +156,7 @@ def many_clients(lab: Lab, plan: Plan) -> list[Row]:
 
 def idle(lab: Lab, plan: Plan) -> list[Row]:
     empty = Row("idle with an empty cache, wake-ups/s", at_most=1)
-    full = Row("idle with a filled cache and table, wake-ups/s", at_most=1)
+    full = Row("idle with a filled cache and shared table, wake-ups/s", at_most=1)
     cpu = Row("its CPU time then, µs/s")
     with contextlib.ExitStack() as stack:
         servers = []

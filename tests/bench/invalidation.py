@@ -42,7 +42,7 @@ def table_hits(lab: Lab) -> Iterator[Row]:
         def ip(words: str) -> Callable[[], object]:
             return lambda: sandbox.run(["ip", *words.split()])
 
-        events = {
+        events: dict[str, Callable[[], object]] = {
             "a new veth pair": ip("link add near type veth peer name far"),
             "a new route elsewhere": ip("route add blackhole 198.51.100.0/24"),
             "a node never asked for has left": lambda: unlink_and_wait(lab, daemon, leaver, 1),

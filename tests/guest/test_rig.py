@@ -61,7 +61,7 @@ def test_the_tap_tells_the_ports_apart_and_forgets(fabric):
 
     near.clear()
     assert near.read() == Traffic([], [])
-    fabric.path()  # which asks for a table
+    fabric.path()  # which sends a bulk query
     assert near.read().path_queries == [PathQuery(0, fabric.peer_port.gid, DEFAULT.pkey)]
 
 

@@ -219,7 +219,7 @@ def test_a_late_table_cannot_undo_a_notice(new_lab):
     burst = [request(node.ip) for node in lab.nodes[2:-1]]
     with lab.sa.delay(2, method=Method.GET_TABLE) as late:
         client.send(b"".join(burst))
-        wait_until(lambda: late.hits, "the table to be under way")
+        wait_until(lambda: late.hits, "the bulk query to be under way")
         lab.unlink(64)
         wait_until(lambda: lab.sa.count(2, Method.REPORT_RESP), "the notice to be taken")
     assert all(client.receive().path for _ in burst)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""A change drops the answers that it concerns, from the cache and the shared table, and no others."""
+"""A change drops the answers that it concerns from the cache and the shared table, and no more."""
 
 import pytest
 

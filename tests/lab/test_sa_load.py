@@ -10,7 +10,7 @@ from lab.rig.acm import NODELAY, QUERY_SA, request
 from lab.rig.cli import cli, status_now
 
 PATIENT = {"server": {"timeout": "60s"}}
-# Single queries wait for a table for half of this.
+# Single queries wait for a bulk query for half of this.
 WAITS_FOR_TABLES = PATIENT | {"sa": {"timeout": "30s"}}
 
 
@@ -22,7 +22,7 @@ def big_fabric():
 
 @pytest.fixture
 def big(big_fabric, request):
-    """A table pays from about 120 misses, and the subnet is too small for it to await its turn."""
+    """A bulk query pays from about 120 misses, and the subnet is too small for it to await its turn."""
     lab, paths = big_fabric
     lab.sa.reset_counts()
     config = getattr(request, "param", WAITS_FOR_TABLES)
@@ -36,7 +36,7 @@ def big(big_fabric, request):
         yield lab, resolve
 
 
-def tables(lab):
+def bulk_queries(lab):
     return lab.sa.count(2, Method.GET_TABLE, Attribute.PATH_RECORD)
 
 
@@ -119,7 +119,7 @@ def test_a_waiting_client_goes_before_prefetches(new_lab):
 def test_a_burst_becomes_one_table(big):
     lab, resolve = big
     resolve(range(3, 901))
-    assert tables(lab) == 1
+    assert bulk_queries(lab) == 1
     assert lab.sa.path_queries(2) < 300  # single ones go on while it asks for the subnet's size
 
 
@@ -130,21 +130,21 @@ def test_on_a_large_subnet_a_slow_sa_admits_the_table_in_the_end(new_lab):
     with lab.sa.delay(0.01):
         replies = client.pipeline(request(dgid=path.dgid) for path in paths)
     assert [reply.path for reply in replies] == paths
-    assert tables(lab) == 1
+    assert bulk_queries(lab) == 1
 
 
 def test_a_small_job_on_a_big_fabric_fetches_no_table(big):
     lab, resolve = big
     resolve(range(3, 103))
-    assert (tables(lab), lab.sa.path_queries(2)) == (0, 100)
+    assert (bulk_queries(lab), lab.sa.path_queries(2)) == (0, 100)
 
 
 def test_one_lookup_after_another_earns_a_table_too(big):
     lab, resolve = big
     for number in range(3, 400):
         resolve([number])
-    assert tables(lab) == 1
-    assert lab.sa.path_queries(2) < 300  # and while the table is under way
+    assert bulk_queries(lab) == 1
+    assert lab.sa.path_queries(2) < 300  # and while the bulk query is under way
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_single_queries_make_up_for_a_table(big, fault):
     }
     with faults[fault]() as struck:
         resolve(range(3, 400))
-    assert struck.hits == tables(lab) >= 1
+    assert struck.hits == bulk_queries(lab) >= 1
 
 
 def test_verify_after_warm_takes_a_table_too(big_fabric):
@@ -171,7 +171,7 @@ def test_verify_after_warm_takes_a_table_too(big_fabric):
         cli(daemon, "warm", "node[3-900]")
         lab.sa.reset_counts()
         cli(daemon, "verify")
-    assert (tables(lab), lab.sa.path_queries(2)) == (1, 1)
+    assert (bulk_queries(lab), lab.sa.path_queries(2)) == (1, 1)
 
 
 def test_a_table_is_not_asked_for_in_another_partition(new_lab):
@@ -179,7 +179,7 @@ def test_a_table_is_not_asked_for_in_another_partition(new_lab):
     client = lab.daemon(config=PATIENT).connect()
     replies = client.pipeline(request(dgid=node.gid, pkey=0x8012) for node in lab.nodes)
     assert all(reply.path for reply in replies)
-    assert tables(lab) == 0
+    assert bulk_queries(lab) == 0
     assert "ERR 1F" not in lab.opensm.log
 
 
@@ -193,7 +193,7 @@ def test_an_sa_that_ignores_bulk_queries_is_asked_no_more_until_it_changes(new_l
         cli(daemon, "flush")
         lab.sa.reset_counts()
         assert all(reply.path for reply in client.pipeline(request(n.ip) for n in lab.nodes[2:]))
-        return lab.sa.count(2, attribute=Attribute.LINK_RECORD) + tables(lab)
+        return lab.sa.count(2, attribute=Attribute.LINK_RECORD) + bulk_queries(lab)
 
     with lab.sa.filtering():
         assert launch() > 0

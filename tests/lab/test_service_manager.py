@@ -109,6 +109,15 @@ def test_it_gets_the_status_line_later(new_lab, manager):
     daemon.kill()
 
 
+def test_a_reload_does_not_wait_for_it(lab, manager):
+    daemon = start_and_stall(lab, manager)
+    daemon.reload()
+    assert daemon.connect().path("node5")
+    manager.take_until(lambda text: text.startswith("RELOADING=1"))
+    assert manager.take_until(lambda text: not text.startswith("WATCHDOG")) == "READY=1"
+    daemon.kill()
+
+
 def test_a_sign_of_life_that_found_no_room_does_not_wait_for_the_next(lab, manager):
     manager.stall()
     day_in_us = 86_400 * 10**6

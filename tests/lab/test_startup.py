@@ -230,7 +230,7 @@ def test_socket_activation_and_readiness(lab):
 
 
 def test_it_runs_under_plain_ibsim_run(lab):
-    """ibsim's own preload has no verbs, no tables, no timeouts and no real descriptors."""
+    """ibsim's own preload has no verbs, no bulk replies, no timeouts and no real descriptors."""
     env = {"IBSIM_SOCKNAME": lab.ibsim.socket_name, "SIM_HOST": lab.node(2).ibsim_name}
     daemon = lab.daemon(wrapper=["env", "-u", "LD_PRELOAD", "ibsim-run"], env=env)
     daemon.wait_for_log(f"active, GID {lab.node(2).gid}, LID {lab.node(2).lid}")

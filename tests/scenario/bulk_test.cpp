@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// When one table query replaces single ones, and what happens if it fails.
+// When one bulk query replaces single ones, and what happens if it fails.
 #include "launch.hpp"
 #include "support.hpp"
 
@@ -20,7 +20,7 @@ size_t bulk_queries(const World& world)
 
 } // namespace
 
-TEST_CASE("a burst earns a table at an eighth of the subnet")
+TEST_CASE("a burst justifies a bulk query at an eighth of the subnet")
 {
     World world(Subnet(4096));
     SECTION("not below")
@@ -45,7 +45,7 @@ TEST_CASE("a burst earns a table at an eighth of the subnet")
     }
 }
 
-TEST_CASE("no table is asked for that would make OpenSM log an error for each port left out")
+TEST_CASE("no bulk query is asked for that would make OpenSM log an error for each port left out")
 {
     const auto tables = [](const std::vector<Pkey>& pkeys, Path constraints) {
         World world(Subnet(500));
@@ -66,7 +66,7 @@ TEST_CASE("no table is asked for that would make OpenSM log an error for each po
     CHECK(tables({default_pkey}, {.sl = 1}) == 0);
 }
 
-TEST_CASE("the subnet's size is not asked for while the LIDs show that no table would pay")
+TEST_CASE("the subnet's size is not asked for while the LIDs show that no bulk query would pay")
 {
     World world(Subnet(4096));
     for (size_t node = 3000; node < 3300; ++node)
@@ -74,7 +74,7 @@ TEST_CASE("the subnet's size is not asked for while the LIDs show that no table 
     CHECK(bulk_queries(world) == 0);
 }
 
-TEST_CASE("a good table does not ban the next, and a useless one does")
+TEST_CASE("a good bulk query does not ban the next, and a useless one does")
 {
     World world(Subnet(500));
     const bool is_cut = GENERATE(false, true);
@@ -118,7 +118,7 @@ TEST_CASE("bulk queries that a live SA ignores stall no lookup, and stop until t
     CHECK(world.queries<sa::GetBulkPaths>() == 1);
 }
 
-TEST_CASE("one lost table does not end bulk queries")
+TEST_CASE("one lost bulk query does not end bulk queries")
 {
     World world(Subnet(700));
     world.fate = losing<sa::GetBulkPaths>();
@@ -141,15 +141,15 @@ TEST_CASE("a burst is not held for a size query that gets no reply")
     CHECK(world.port().paths().bulk().is_ignored());
 }
 
-TEST_CASE("a launch in which every node earns a table keeps the SA's queue short")
+TEST_CASE("a launch in which every node justifies a bulk query keeps the SA's queue short")
 {
     const LaunchPlan plan{.nodes = 4'000, .sample = 500};
-    const double one_table_each = 4'000.0 * 4'000 * plan.row_us / 1e6;
+    const double one_bulk_query_each = 4'000.0 * 4'000 * plan.row_us / 1e6;
     const LaunchResult result = simulate_launch(plan);
     REQUIRE(result.finished);
     CHECK(result.longest_wait_seconds < 2);
-    CHECK(result.tables == 4'000);
-    CHECK(result.seconds < 3 * one_table_each);
+    CHECK(result.bulk_queries == 4'000);
+    CHECK(result.seconds < 3 * one_bulk_query_each);
 }
 
 TEST_CASE("a launch through the kernel costs the SA about as much as with no daemon, or less")
@@ -164,7 +164,7 @@ TEST_CASE("a launch through the kernel costs the SA about as much as with no dae
     CHECK(share(10'000, 16) < 1.02);
 }
 
-TEST_CASE("a small job on a huge fabric gets no table, however often it asks")
+TEST_CASE("a small job on a huge fabric gets no bulk query, however often it asks")
 {
     Subnet subnet(40'000);
     if (GENERATE(false, true))
@@ -180,7 +180,7 @@ TEST_CASE("a small job on a huge fabric gets no table, however often it asks")
     CHECK(world.queries<sa::GetLink>() + world.queries<sa::GetSwitchInfo>() == 2);
 }
 
-TEST_CASE("single queries make up for a table that is cut, refused or lost")
+TEST_CASE("single queries make up for a bulk query that is cut, refused or lost")
 {
     World world(Subnet(500));
     size_t singles = 499;
@@ -203,7 +203,7 @@ TEST_CASE("single queries make up for a table that is cut, refused or lost")
     CHECK(world.queries<sa::GetBulkPaths>() == 1);
 }
 
-TEST_CASE("on a large subnet, only a prompt answer to a path query admits a table")
+TEST_CASE("on a large subnet, only a prompt answer to a path query admits a bulk query")
 {
     World world(Subnet(4096), policy_with([](Policy& p) { p.request_timeout = 400ms; }));
     world.fate = always({.delay = 150ms});
@@ -224,7 +224,7 @@ TEST_CASE("on a large subnet, only a prompt answer to a path query admits a tabl
     CHECK(world.queries<sa::GetBulkPaths>() == 1);
 }
 
-TEST_CASE("a table that an overloaded SA dropped or turned away is asked for again")
+TEST_CASE("a bulk query that an overloaded SA dropped or turned away is asked for again")
 {
     World world(Subnet(500));
     // Under load, path queries are lost too.
@@ -243,7 +243,7 @@ TEST_CASE("a table that an overloaded SA dropped or turned away is asked for aga
     CHECK(world.queries() == 1);
 }
 
-TEST_CASE("a table does not undo a notice")
+TEST_CASE("a bulk query does not undo a notice")
 {
     World world(Subnet(100));
     world.fate = always({.delay = 10ms});

@@ -74,7 +74,9 @@ TEST_CASE("the daemon reads from the shared table what the core would give")
 {
     WarmWorld world;
     world.run_for(10s);
-    const Request request = GENERATE(path_to_ip(5), path_to(5));
+    const Request request = GENERATE(path_to_ip(5), path_to(5, {.pkey = default_pkey}));
+    world.resolve(request);
+    world.run_for(1s);
     const Outcome shared = world.table.outcome_for(request, world.now()).value();
     const Outcome own = world.resolve(request);
     CHECK(shared.path == own.path);
@@ -98,7 +100,7 @@ TEST_CASE("an unrelated event drops nothing from the shared table")
     }
     SECTION("an Ethernet link or its address")
     {
-        world.core.on_interface_changed(FakeRoutes::ethernet);
+        world.core.on_interfaces_changed({FakeRoutes::ethernet});
     }
     SECTION("a route that cannot displace ours")
     {
@@ -180,7 +182,13 @@ TEST_CASE("a network change that can affect the IPoIB route drops the answers by
     }
     SECTION("its interface")
     {
-        world.core.on_interface_changed(FakeRoutes::interface);
+        world.core.on_interfaces_changed({FakeRoutes::interface});
+    }
+    SECTION("another link whose carrier returns, and with it a better route")
+    {
+        for (size_t node = 1; node <= warm_nodes; ++node)
+            world.routes.by_ethernet.insert(ip_of(node));
+        world.core.on_interfaces_changed({FakeRoutes::ethernet});
     }
     SECTION("events that were lost")
     {
@@ -196,7 +204,7 @@ TEST_CASE("a lookup that a route kept off InfiniBand succeeds once that route ha
     world.routes.by_ethernet.insert(ip_of(5));
     CHECK(world.resolve(path_to_ip(5)).cause == Cause::no_source);
     world.routes.by_ethernet.clear();
-    world.core.on_interface_changed(FakeRoutes::ethernet);
+    world.core.on_interfaces_changed({FakeRoutes::ethernet});
     CHECK(world.resolve(path_to_ip(5)).path.dgid == gid_of(5));
 }
 
@@ -381,6 +389,19 @@ TEST_CASE("a bulk reply is taken in over several turns")
         finish_import(world);
         CHECK(world.resolve(path_to(250)).path.dlid == world.subnet.nodes[250].lid);
     }
+}
+
+TEST_CASE("a lower capacity is reached over several turns")
+{
+    World world(Subnet(256), {}, 1, start_time, {.entries_per_turn = 16});
+    burst(world, 255);
+    world.core.configure(policy_with([](Policy& policy) { policy.paths.capacity = 100; }), {}, "");
+    const auto cached = [&] { return world.port().paths().cache().answers().size(); };
+    world.resolve(path_to(1, {.traffic_class = 8}));
+    CHECK(cached() == 256 - 16);
+    for (size_t node = 2; node < 16; ++node)
+        world.resolve(path_to(node, {.traffic_class = 8}));
+    CHECK(cached() == 100);
 }
 
 TEST_CASE("a flush empties the cache at once, and frees it over several turns")

@@ -155,8 +155,8 @@ private:
         const auto is_hopeless = [&](JobId job, Time since) {
             if (!scheduler_.is_queued(job) || !scheduler_.congestion().is_slow(now))
                 return false;
-            const auto before_table = planner_.answers_before_bulk_query(query_for(1));
-            return scheduler_.earliest_answer(std::min(ahead++, before_table.value_or(SIZE_MAX))) >
+            const auto before_bulk = planner_.answers_before_bulk_query(query_for(1));
+            return scheduler_.earliest_answer(std::min(ahead++, before_bulk.value_or(SIZE_MAX))) >
                    DeadlineForecast::kernel_limit(scheduler_.congestion(), since, now);
         };
         for (auto request = waiting_.begin(); request != waiting_.end();) {
@@ -296,7 +296,7 @@ private:
         const Seconds cost{scale_ * (plan_.query_us + rows * plan_.row_us) / 1e6};
         result_.queries += scale_;
         result_.kernel_queries += send.tid == kernel_tid ? scale_ : 0;
-        result_.tables += is_bulk ? scale_ : 0;
+        result_.bulk_queries += is_bulk ? scale_ : 0;
 
         const bool is_for_paths = is_bulk || std::holds_alternative<sa::GetPath>(send.query);
         // The kernel gets the benefit of the doubt: it loses no query, and waits however long.

@@ -25,7 +25,7 @@ struct LaunchResult {
     double seconds = 0;
     double queries = 0; // all that the SA got
     double kernel_queries = 0;
-    double tables = 0;
+    double bulk_queries = 0;
     double longest_wait_seconds = 0; // in the SA's queue
 };
 

@@ -284,7 +284,7 @@ private:
             world_.core.on_route_changed(
                 {route::Prefix{address, 32}, FakeRoutes::main_table, FakeRoutes::ethernet});
         } else {
-            world_.core.on_interface_changed(FakeRoutes::ethernet);
+            world_.core.on_interfaces_changed({FakeRoutes::ethernet});
             world_.core.on_route_changed(
                 {route::Prefix{address, 0}, FakeRoutes::main_table, FakeRoutes::ethernet});
             ensure(world_.core.outbox().invalidations.empty(), "an unrelated change drops answers");

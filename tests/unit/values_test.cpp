@@ -26,6 +26,22 @@ TEST_CASE("names match in any case, and IP addresses are not names")
     CHECK_FALSE(Address::name(""));
 }
 
+TEST_CASE("names of every length keep their text and sort by it")
+{
+    std::vector<std::string> texts;
+    for (size_t length = 1; length <= Address::max_name_length; ++length)
+        for (const char last : {'a', 'n', 'z'})
+            texts.push_back(std::string(length - 1, 'n') + last);
+    size_t misordered = 0;
+    for (const std::string& one : texts) {
+        const Address name = Address::name(one).value();
+        CHECK(name.bytes().data() == one);
+        for (const std::string& other : texts)
+            misordered += (name <=> Address::name(other).value()) != (one <=> other) ? 1 : 0;
+    }
+    CHECK(misordered == 0);
+}
+
 TEST_CASE("MTU and rate codes convert both ways")
 {
     CHECK(mtu_bytes(0x84) == 2048);

@@ -9,8 +9,8 @@ namespace {
 constexpr size_t max_blocks = 1'024;
 constexpr size_t max_routes = UINT8_MAX;
 
-// Past this many routes in use, every change counts as relevant.
-constexpr size_t max_routes_in_use = 1'024;
+// Each is looked up again whenever a link changes.
+constexpr size_t max_routes_in_use = 128;
 
 // Whether the change can have replaced or removed the route in use for some destination. In one
 // table the longest prefix wins. Between tables the rules decide, which we do not follow.
@@ -44,11 +44,11 @@ const route::Route& RouteCache::look_up(int interface, const Address& destinatio
     blocks_[key][last_byte] = static_cast<uint8_t>(known - routes_.begin() + 1);
 
     const bool is_of_use = interface == 0 ? leads_to_endpoint(found) : found.is_on_link;
-    if (is_of_use && std::ranges::count(in_use_, found) == 0) {
+    if (is_of_use && std::ranges::count(in_use_, found, &RouteInUse::route) == 0) {
         if (in_use_.size() < max_routes_in_use)
-            in_use_.push_back(found);
+            in_use_.push_back({found, interface, destination});
         else
-            in_use_.back() = {};
+            has_too_many_in_use_ = true;
     }
     return *known;
 }
@@ -87,7 +87,8 @@ void RouteCache::on_route_changed(const route::Route& changed, Invalidations& ou
             return changed.interface == in_use.interface;
         return can_displace(changed, in_use);
     };
-    if (!leads_to_endpoint(changed) && std::ranges::none_of(in_use_, is_displaced))
+    if (!has_too_many_in_use_ && !leads_to_endpoint(changed) &&
+        std::ranges::none_of(in_use_, is_displaced, &RouteInUse::route))
         return;
     // The route to one of our own addresses goes with that address, which may have been a source.
     if (changed.prefix && changed.prefix->is_one_address() &&
@@ -97,13 +98,19 @@ void RouteCache::on_route_changed(const route::Route& changed, Invalidations& ou
         invalidate_everything(out);
 }
 
-void RouteCache::on_interface_changed(int interface, Invalidations& out)
+void RouteCache::on_interfaces_changed(const std::set<int>& interfaces, Invalidations& out)
 {
     forget_lookups();
-    // A route with several next hops names no interface.
-    if (std::ranges::any_of(in_use_, [&](const route::Route& in_use) {
-            return in_use.interface == interface || in_use.interface == 0;
-        }))
+    const auto is_ipoib = [&](int interface) {
+        return endpoints_.of_interface(interface) != nullptr;
+    };
+    const auto may_have_changed = [&](const RouteInUse& in_use) {
+        // A route with several next hops names no interface.
+        return in_use.route.interface == 0 || interfaces.contains(in_use.route.interface) ||
+               table_.look_up(in_use.interface, in_use.destination) != in_use.route;
+    };
+    if (has_too_many_in_use_ || std::ranges::any_of(interfaces, is_ipoib) ||
+        std::ranges::any_of(in_use_, may_have_changed))
         invalidate_everything(out);
 }
 
@@ -111,6 +118,7 @@ void RouteCache::invalidate_everything(Invalidations& out)
 {
     forget_lookups();
     in_use_.clear();
+    has_too_many_in_use_ = false;
     out.everything = true;
 }
 

@@ -22,8 +22,9 @@ public:
 
     // A route or a rule was added, changed or removed.
     void on_route_changed(const route::Route& changed, Invalidations& out);
-    // A link or one of its addresses has changed. IPv4 removes the link's routes without an event.
-    void on_interface_changed(int interface, Invalidations& out);
+    // These links, or their addresses, have changed. That can remove routes, or bring back routes
+    // that were ignored for lack of carrier, and IPv4 sends no event for either.
+    void on_interfaces_changed(const std::set<int>& interfaces, Invalidations& out);
     // Any route may have changed.
     void invalidate_everything(Invalidations& out);
 
@@ -39,6 +40,13 @@ private:
         auto operator<=>(const BlockKey&) const = default;
     };
 
+    // A route that a valid answer may depend on, with one lookup that gave it.
+    struct RouteInUse {
+        route::Route route;
+        int interface = 0;
+        Address destination;
+    };
+
     const route::Route& look_up(int interface, const Address& destination);
     [[nodiscard]] bool leads_to_endpoint(const route::Route& route) const;
     void forget_lookups();
@@ -47,7 +55,8 @@ private:
     const Endpoints& endpoints_;
     std::map<BlockKey, Block> blocks_;
     std::vector<route::Route> routes_;
-    std::vector<route::Route> in_use_; // every route that a valid answer may depend on
+    std::vector<RouteInUse> in_use_;
+    bool has_too_many_in_use_ = false; // every change is then relevant
 };
 
 } // namespace ibr

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Fetches a table of paths through the daemon's own channel and codec, and prints each row's LIDs.
+// Fetches a bulk reply through the daemon's own channel and codec, and prints each row's LIDs.
 // The daemon asks for one path to each port, which on two ports is a single MAD; this asks for all
 // that the LMC gives, so that the kernel has to reassemble the reply.
 #include "ports.hpp"

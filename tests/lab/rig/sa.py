@@ -142,7 +142,7 @@ class SaTap:
 
     @contextlib.contextmanager
     def filtering(self) -> Iterator[None]:
-        """Drop tables and size queries in silence, as NVIDIA's enhanced trust model does."""
+        """Drop bulk and size queries in silence, as NVIDIA's enhanced trust model does."""
         with (
             self.drop(method=Method.GET_TABLE),
             self.drop(attribute=Attribute.LINK_RECORD),

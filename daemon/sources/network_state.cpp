@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Applies link and address messages, from dumps and events alike.
-#include "ipoib_links.hpp"
+// Applies messages, from dumps and events alike.
+#include "network_state.hpp"
 
 namespace ibr {
 
@@ -46,6 +46,14 @@ std::vector<Interface> IpoibLinks::interfaces() const
             interfaces.back().addresses.push_back(address);
     }
     return interfaces;
+}
+
+void NetworkState::apply(const route::Message& message)
+{
+    links.apply(message);
+    if (const auto* entry = std::get_if<route::Neighbour>(&message.body);
+        entry && links.contains(entry->interface))
+        neighbours.insert_or_assign({entry->interface, entry->address}, *entry);
 }
 
 } // namespace ibr

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The IPoIB interfaces and their addresses, as rtnetlink's messages describe them.
+// The IPoIB interfaces, their addresses and their neighbours, as rtnetlink's messages describe
+// them.
 #pragma once
 
 #include "local_node.hpp"
@@ -28,6 +29,16 @@ private:
     void apply_address(const route::LocalAddress& address);
 
     std::map<int, Link> links_;
+};
+
+using NeighbourKey = std::pair<int, Address>; // the interface and the IP address
+
+// The result of a dump, to which later events can be applied too.
+struct NetworkState {
+    IpoibLinks links;
+    std::map<NeighbourKey, route::Neighbour> neighbours;
+
+    void apply(const route::Message& message);
 };
 
 } // namespace ibr
