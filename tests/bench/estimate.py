@@ -47,9 +47,9 @@ def sa_costs(lab: Lab, plan: Plan) -> tuple[Series, Series]:
             ]
             after = cpu_seconds(lab.opensm.pid)
             if found != set(paths) or any(
-                len(table.data) // 64 != len(paths) for rows in bulk_replies
+                len(rows.data) // 64 != len(paths) for rows in bulk_replies
             ):
-                raise RuntimeError("the SA's answers differ from saquery's table")
+                raise RuntimeError("the SA's answers differ from saquery's")
             per_query.add((between - before) * 1e6 / len(paths))
             per_row.add((after - between) * 1e6 / len(paths) / BULK_QUERIES)
     return per_query, per_row
@@ -77,5 +77,5 @@ def launches(lab: Lab, plan: Plan) -> str:
             lines.append([figure(nodes), who, *no_daemon, *ours])
     return (
         f"From OpenSM's measured CPU time, in µs: {per_query} for a query, "
-        f"and {per_row} for a row of a table.\n\n{markdown(lines)}"
+        f"and {per_row} for a row of a bulk reply.\n\n{markdown(lines)}"
     )

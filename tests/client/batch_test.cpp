@@ -69,14 +69,8 @@ TEST_CASE("50,000 requests fill both socket buffers and do not deadlock", "[batc
 TEST_CASE("1,024 requests are in flight at once, and answered in any order", "[batch]")
 {
     const Folder folder;
-    std::vector<Message> held;
     const Daemon daemon{folder,
-                        [&](const Peer& peer, const Message& request) {
-                            held.push_back(request);
-                            if (held.size() == 1024)
-                                for (; !held.empty(); held.pop_back())
-                                    answer(peer, held.back());
-                        },
+                        answer_in_reverse(1024),
                         {.socket = GENERATE(as<const char*>{}, ibr::acm::socket_file, nullptr)}};
     Batch batch{2048};
     CHECK(batch.run(Handle{folder.path()}) == 0);

@@ -139,6 +139,17 @@ void answer(const Peer& peer, const Message& request)
     peer.send(right_reply(request));
 }
 
+Script answer_in_reverse(size_t count)
+{
+    return
+        [count, held = std::vector<Message>{}](const Peer& peer, const Message& request) mutable {
+            held.push_back(request);
+            if (held.size() == count)
+                for (; !held.empty(); held.pop_back())
+                    answer(peer, held.back());
+        };
+}
+
 void ignore(const Peer& /*peer*/, const Message& /*request*/) {}
 
 Daemon::Daemon(const Folder& folder, Script script, Options options)

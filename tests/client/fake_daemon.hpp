@@ -48,6 +48,8 @@ struct Peer {
 using Script = std::function<void(const Peer&, const Message&)>;
 void answer(const Peer& peer, const Message& request);
 void ignore(const Peer& peer, const Message& request);
+// Holds that many requests, and then answers them from the last to the first.
+Script answer_in_reverse(size_t count);
 
 struct Options {
     const char* socket = ibr::acm::socket_file; // or null for TCP and the port file

@@ -158,14 +158,8 @@ private:
 TEST_CASE("a queue has 1,024 requests in flight, and takes replies in any order", "[queue]")
 {
     const Folder folder;
-    std::vector<Message> held;
     const Daemon daemon{folder,
-                        [&](const Peer& peer, const Message& request) {
-                            held.push_back(request);
-                            if (held.size() == 1024)
-                                for (; !held.empty(); held.pop_back())
-                                    answer(peer, held.back());
-                        },
+                        answer_in_reverse(1024),
                         {.socket = GENERATE(as<const char*>{}, ibr::acm::socket_file, nullptr)}};
     const Handle handle{folder.path()};
     TestQueue queue{handle};

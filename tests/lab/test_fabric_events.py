@@ -22,7 +22,7 @@ NODES = 160  # five leaves of 32; OpenSM is on the first node
 RACK = ("leaf3", "leaf4")
 
 # For an SM that is new to it, a port asks about QoS and joins one group.
-CHORES = 2
+REGISTRATIONS = 2
 # On a busy machine a reply may be late enough for a probe to go out.
 SLACK = 1
 
@@ -128,7 +128,9 @@ def test_all_nodes_boot(extra_mads):
         cluster.boot()
         cluster.launch(4)
 
-    assert CHORES * (NODES - 1) <= extra_mads(event, booted=False) <= (CHORES + SLACK) * NODES
+    assert (
+        REGISTRATIONS * (NODES - 1) <= extra_mads(event, booted=False) <= (CHORES + SLACK) * NODES
+    )
 
 
 def test_a_rack_is_lost_and_comes_back(extra_mads):
@@ -142,7 +144,7 @@ def test_a_rack_is_lost_and_comes_back(extra_mads):
         cluster.settle()
         cluster.launch(4, skip=4)
 
-    assert extra_mads(event) <= (CHORES + SLACK) * 64 + SLACK * NODES
+    assert extra_mads(event) <= (REGISTRATIONS + SLACK) * 64 + SLACK * NODES
 
 
 def test_a_failover(extra_mads):
@@ -159,7 +161,7 @@ def test_a_failover(extra_mads):
         cluster.settle()
         cluster.launch(4)
 
-    assert extra_mads(event) <= (CHORES + SLACK) * NODES
+    assert extra_mads(event) <= (REGISTRATIONS + SLACK) * NODES
 
 
 def test_a_flapping_link(extra_mads):
@@ -171,10 +173,10 @@ def test_a_flapping_link(extra_mads):
             lab.unlink(flapping)
             lab.relink(flapping)
         cluster.settle([flapping])
-        assert lab.sa.count() == lab.sa.count(flapping) <= (CHORES + SLACK) * flaps
+        assert lab.sa.count() == lab.sa.count(flapping) <= (REGISTRATIONS + SLACK) * flaps
         cluster.launch(4)
 
-    assert extra_mads(event) <= (CHORES + SLACK) * flaps + SLACK * NODES
+    assert extra_mads(event) <= (REGISTRATIONS + SLACK) * flaps + SLACK * NODES
 
 
 def test_an_overloaded_sa(extra_mads):

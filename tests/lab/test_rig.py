@@ -142,9 +142,9 @@ def test_faults(lab):
         began = time.monotonic()
         assert ask_path(node, live).error == 0
         assert time.monotonic() - began >= 0.2
-    with lab.sa.refuse_tables():
+    with lab.sa.refuse_bulk_queries():
         assert (ask_path(node).status, ask_path(node, live).status) == (Status.NO_RESOURCES, 0)
-    with lab.sa.cut_tables(5.5):
+    with lab.sa.cut_bulk_replies(5.5):
         assert len(ask_path(node).data) == 5.5 * 64
 
 

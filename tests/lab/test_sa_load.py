@@ -11,7 +11,7 @@ from lab.rig.cli import cli, status_now
 
 PATIENT = {"server": {"timeout": "60s"}}
 # Single queries wait for a bulk query for half of this.
-WAITS_FOR_TABLES = PATIENT | {"sa": {"timeout": "30s"}}
+WAITS_FOR_BULK = PATIENT | {"sa": {"timeout": "30s"}}
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def big(big_fabric, request):
     """A bulk query pays from about 120 misses, and the subnet is too small for it to await its turn."""
     lab, paths = big_fabric
     lab.sa.reset_counts()
-    config = getattr(request, "param", WAITS_FOR_TABLES)
+    config = getattr(request, "param", WAITS_FOR_BULK)
     with lab.daemon(config=config) as daemon, daemon.connect() as client:
 
         def resolve(numbers):
@@ -116,30 +116,30 @@ def test_a_waiting_client_goes_before_prefetches(new_lab):
         assert lab.sa.path_queries(2) < 30
 
 
-def test_a_burst_becomes_one_table(big):
+def test_a_burst_becomes_one_bulk_query(big):
     lab, resolve = big
     resolve(range(3, 901))
     assert bulk_queries(lab) == 1
     assert lab.sa.path_queries(2) < 300  # single ones go on while it asks for the subnet's size
 
 
-def test_on_a_large_subnet_a_slow_sa_admits_the_table_in_the_end(new_lab):
+def test_on_a_large_subnet_a_slow_sa_admits_the_bulk_query_in_the_end(new_lab):
     lab = new_lab(2048)
     paths = lab.paths(2)
-    client = lab.daemon(config=WAITS_FOR_TABLES).connect()
+    client = lab.daemon(config=WAITS_FOR_BULK).connect()
     with lab.sa.delay(0.01):
         replies = client.pipeline(request(dgid=path.dgid) for path in paths)
     assert [reply.path for reply in replies] == paths
     assert bulk_queries(lab) == 1
 
 
-def test_a_small_job_on_a_big_fabric_fetches_no_table(big):
+def test_a_small_job_on_a_big_fabric_sends_no_bulk_query(big):
     lab, resolve = big
     resolve(range(3, 103))
     assert (bulk_queries(lab), lab.sa.path_queries(2)) == (0, 100)
 
 
-def test_one_lookup_after_another_earns_a_table_too(big):
+def test_one_lookup_after_another_justifies_a_bulk_query_too(big):
     lab, resolve = big
     for number in range(3, 400):
         resolve([number])
@@ -149,15 +149,15 @@ def test_one_lookup_after_another_earns_a_table_too(big):
 
 @pytest.mark.parametrize(
     "big, fault",
-    [(WAITS_FOR_TABLES, "refused"), (WAITS_FOR_TABLES, "cut short"), (PATIENT, "lost")],
+    [(WAITS_FOR_BULK, "refused"), (WAITS_FOR_TABLES, "cut short"), (PATIENT, "lost")],
     indirect=["big"],
     ids=["refused", "cut short", "lost"],
 )
-def test_single_queries_make_up_for_a_table(big, fault):
+def test_single_queries_make_up_for_a_bulk_query(big, fault):
     lab, resolve = big
     faults = {
-        "refused": lab.sa.refuse_tables,
-        "cut short": lambda: lab.sa.cut_tables(3.5),
+        "refused": lab.sa.refuse_bulk_queries,
+        "cut short": lambda: lab.sa.cut_bulk_replies(3.5),
         "lost": lambda: lab.sa.drop(method=Method.GET_TABLE),
     }
     with faults[fault]() as struck:
@@ -165,16 +165,16 @@ def test_single_queries_make_up_for_a_table(big, fault):
     assert struck.hits == bulk_queries(lab) >= 1
 
 
-def test_verify_after_warm_takes_a_table_too(big_fabric):
+def test_verify_after_warm_takes_a_bulk_query_too(big_fabric):
     lab, _ = big_fabric
-    with lab.daemon(config=WAITS_FOR_TABLES) as daemon:
+    with lab.daemon(config=WAITS_FOR_BULK) as daemon:
         cli(daemon, "warm", "node[3-900]")
         lab.sa.reset_counts()
         cli(daemon, "verify")
     assert (bulk_queries(lab), lab.sa.path_queries(2)) == (1, 1)
 
 
-def test_a_table_is_not_asked_for_in_another_partition(new_lab):
+def test_a_bulk_query_is_not_asked_for_in_another_partition(new_lab):
     lab = new_lab(64, partitions="Default=0x7fff : ALL=full ; blue=0x12 : ALL_CAS=full ;")
     client = lab.daemon(config=PATIENT).connect()
     replies = client.pipeline(request(dgid=node.gid, pkey=0x8012) for node in lab.nodes)

@@ -47,7 +47,7 @@ TEST_CASE("a burst justifies a bulk query at an eighth of the subnet")
 
 TEST_CASE("no bulk query is asked for that would make OpenSM log an error for each port left out")
 {
-    const auto tables = [](const std::vector<Pkey>& pkeys, Path constraints) {
+    const auto bulk_queries = [](const std::vector<Pkey>& pkeys, Path constraints) {
         World world(Subnet(500));
         PortInfo port = world.subnet.port_info();
         port.pkeys = pkeys;
@@ -59,11 +59,11 @@ TEST_CASE("no bulk query is asked for that would make OpenSM log an error for ea
         return world.queries<sa::GetBulkPaths>();
     };
     constexpr Pkey limited{0x7fff};
-    CHECK(tables({default_pkey, storage_pkey}, {.pkey = default_pkey}) == 1);
-    CHECK(tables({limited}, {.pkey = limited}) == 1);
-    CHECK(tables({default_pkey, storage_pkey}, {.pkey = storage_pkey}) == 0);
-    CHECK(tables({limited, storage_pkey}, {.pkey = limited}) == 0);
-    CHECK(tables({default_pkey}, {.sl = 1}) == 0);
+    CHECK(bulk_queries({default_pkey, storage_pkey}, {.pkey = default_pkey}) == 1);
+    CHECK(bulk_queries({limited}, {.pkey = limited}) == 1);
+    CHECK(bulk_queries({default_pkey, storage_pkey}, {.pkey = storage_pkey}) == 0);
+    CHECK(bulk_queries({limited, storage_pkey}, {.pkey = limited}) == 0);
+    CHECK(bulk_queries({default_pkey}, {.sl = 1}) == 0);
 }
 
 TEST_CASE("the subnet's size is not asked for while the LIDs show that no bulk query would pay")

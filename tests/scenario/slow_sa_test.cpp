@@ -216,7 +216,7 @@ TEST_CASE("one stall of the SA gets no patient request refused")
     CHECK(burst(world, 1024) == 1024);
 }
 
-TEST_CASE("nor does a slow SA, if a table will serve it")
+TEST_CASE("nor does a slow SA, if a bulk query will serve it")
 {
     World world(Subnet(4096));
     world.fate = always({.delay = 150ms});

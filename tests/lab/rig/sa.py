@@ -161,10 +161,10 @@ class SaTap:
     def busy(self, **filters: Any) -> Fault:
         return self.refuse(Status.BUSY, **filters)
 
-    def refuse_tables(self, status: int = Status.NO_RESOURCES, **filters: Any) -> Fault:
+    def refuse_bulk_queries(self, status: int = Status.NO_RESOURCES, **filters: Any) -> Fault:
         return self.refuse(status, method=Method.GET_TABLE, **filters)
 
-    def cut_tables(self, records: float, **filters: Any) -> Fault:
+    def cut_bulk_replies(self, records: float, **filters: Any) -> Fault:
         """Keep only so many path records of a table. A fraction cuts through a record."""
         size = int(records * 64)
         return self._inject("truncate", "reply", size, method=Method.GET_TABLE, **filters)
