@@ -129,7 +129,9 @@ def test_all_nodes_boot(extra_mads):
         cluster.launch(4)
 
     assert (
-        REGISTRATIONS * (NODES - 1) <= extra_mads(event, booted=False) <= (CHORES + SLACK) * NODES
+        REGISTRATIONS * (NODES - 1)
+        <= extra_mads(event, booted=False)
+        <= (REGISTRATIONS + SLACK) * NODES
     )
 
 

@@ -22,7 +22,7 @@ def big_fabric():
 
 @pytest.fixture
 def big(big_fabric, request):
-    """A bulk query pays from about 120 misses, and the subnet is too small for it to await its turn."""
+    """A bulk query pays from about 120 misses, and on a subnet this small it is sent at once."""
     lab, paths = big_fabric
     lab.sa.reset_counts()
     config = getattr(request, "param", WAITS_FOR_BULK)
@@ -149,7 +149,7 @@ def test_one_lookup_after_another_justifies_a_bulk_query_too(big):
 
 @pytest.mark.parametrize(
     "big, fault",
-    [(WAITS_FOR_BULK, "refused"), (WAITS_FOR_TABLES, "cut short"), (PATIENT, "lost")],
+    [(WAITS_FOR_BULK, "refused"), (WAITS_FOR_BULK, "cut short"), (PATIENT, "lost")],
     indirect=["big"],
     ids=["refused", "cut short", "lost"],
 )

@@ -91,8 +91,10 @@ void RouteCache::on_route_changed(const route::Route& changed, Invalidations& ou
         std::ranges::none_of(in_use_, is_displaced, &RouteInUse::route))
         return;
     // The route to one of our own addresses goes with that address, which may have been a source.
+    // And a route in use cannot be checked by a destination that has a route of its own.
     if (changed.prefix && changed.prefix->is_one_address() &&
-        endpoints_.owners(changed.prefix->network).empty())
+        endpoints_.owners(changed.prefix->network).empty() &&
+        std::ranges::count(in_use_, changed.prefix->network, &RouteInUse::destination) == 0)
         out.add(changed.prefix->network);
     else
         invalidate_everything(out);
