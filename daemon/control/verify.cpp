@@ -12,9 +12,10 @@ namespace {
 // once the misses add up.
 constexpr size_t max_outstanding = 256;
 
-// These keep a turn well under a millisecond.
+// These keep a turn to about a millisecond. The first turn makes all the requests that it may, so
+// that on a small subnet the bulk query goes out before any single query.
 constexpr size_t copies_per_turn = 512;
-constexpr int checks_per_turn = 64;
+constexpr size_t checks_per_turn = max_outstanding;
 
 // It copies all the paths before it checks the first. One repair drops the destination's other
 // paths, and a bulk reply replaces them all, so their old values would otherwise be lost.
@@ -51,7 +52,12 @@ public:
             reply_.add(ProgressItem{
                 result_.same + result_.changed + result_.gone + result_.unchecked, result_.total});
         }
-        int count = 0;
+        // A request made now would be too late for the bulk reply that is being imported, and so
+        // would cost a query of its own.
+        if (std::ranges::any_of(resolver_.ports(),
+                                [](const auto& item) { return item.second.is_importing(); }))
+            return at_once;
+        size_t count = 0;
         for (; count < checks_per_turn && !slices_.empty() && outstanding_.size() < max_outstanding;
              ++count)
             check(take_next_path());

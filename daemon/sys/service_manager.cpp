@@ -141,7 +141,7 @@ void ServiceManager::set_status(std::string text)
 
 void ServiceManager::send_pending()
 {
-    const auto send = [this](bool& is_pending, const std::string& message) {
+    const auto send = [](bool& is_pending, const std::string& message) {
         if (is_pending && has_room()) {
             sd_notify(0, message.c_str());
             is_pending = false;

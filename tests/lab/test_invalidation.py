@@ -40,8 +40,8 @@ def test_a_container_hosts_network_changes_cost_no_hits(host):
         "route add 198.51.100.7/32 via 192.0.2.2",
         "route add blackhole 203.0.113.0/24",
         "route add default via 192.0.2.2",
-        "rule add to 198.51.100.7 lookup 100",
         "link delete near",
+        "rule add to 198.51.100.7 lookup 100",
     ]:
         ip(host, change)
         assert not_shared(host) == [], change

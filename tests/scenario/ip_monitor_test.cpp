@@ -3,6 +3,7 @@
 #include "ip_monitor.hpp"
 #include "support.hpp"
 
+#include <climits>
 #include <condition_variable>
 #include <deque>
 
