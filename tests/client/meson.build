@@ -37,8 +37,11 @@ foreach tag : tags
   test(tag, client_test, args: f'[@tag@]', depends: [shim, setuid_probe], suite: 'client', timeout: 300)
 endforeach
 
-test('library-abi', find_program('check-abi'), args: [libibresolve, files('library.abi')], suite: 'client')
-test('shim-abi', find_program('check-abi'), args: [shim, files('shim.abi')], suite: 'client')
+# gcov's runtime calls functions that the shipped libraries must not.
+if not get_option('b_coverage')
+  test('library-abi', find_program('check-abi'), args: [libibresolve, files('library.abi')], suite: 'client')
+  test('shim-abi', find_program('check-abi'), args: [shim, files('shim.abi')], suite: 'client')
+endif
 
 foreach name, flag : {'headers': '-UIBRESOLVE_NO_ACM_H', 'headers-alone': '-DIBRESOLVE_NO_ACM_H'}
   program = executable(name, 'headers.c', c_args: flag, dependencies: ibresolve, override_options: 'c_std=gnu89')
