@@ -7,7 +7,7 @@
 namespace ibr {
 
 // The shared table finds an answer in one probe, where the core searches a tree at each stage. In a
-// full subnet that saves a third of the daemon's time for a request.
+// full subnet that saves about a third of the daemon's time for a request.
 std::variant<Outcome, RequestId> RequestDispatcher::resolve(const Request& request,
                                                             const acm::Resolve* as_sent)
 {
