@@ -93,6 +93,8 @@ def library() -> LookUp:
 def shim() -> LookUp:
     """rdma_getaddrinfo does not say why a route is missing: a lost request shows by its time."""
     layout = struct.Struct("=16x8x32xQQ16x8x")  # struct rdma_addrinfo: the route's length and place
+    # A real program is linked with librdmacm. The shim does not bring it along.
+    ctypes.CDLL("librdmacm.so.1", ctypes.RTLD_GLOBAL)
     program = ctypes.CDLL(None)
     hints = ctypes.create_string_buffer(struct.pack("=ii", 0, socket.AF_INET), layout.size)
 
