@@ -42,7 +42,9 @@ Adapter::~Adapter()
 
 void Adapter::open_now()
 {
-    apply(node::read_adapter(device_.name, nullptr));
+    node::AdapterReading reading = node::read_adapter(device_.name, nullptr);
+    reading.verbs = host_.background.adopt(std::move(reading.verbs));
+    apply(std::move(reading));
 }
 
 void Adapter::open_later()
@@ -109,7 +111,10 @@ void Adapter::start_reading()
         [name = device_.name, verbs = verbs_ ? verbs_->context() : nullptr] {
             return node::read_adapter(name, verbs);
         },
-        [this, awaited = std::weak_ptr(reading_is_current_)](node::AdapterReading reading) {
+        [this, awaited = std::weak_ptr(reading_is_current_), &background = host_.background,
+         opens_verbs = !verbs_](node::AdapterReading reading) {
+            if (opens_verbs)
+                reading.verbs = background.adopt(std::move(reading.verbs));
             if (!awaited.expired())
                 finish_reading(std::move(reading));
         });
@@ -127,7 +132,10 @@ void Adapter::finish_reading(node::AdapterReading reading)
 
 void Adapter::apply(node::AdapterReading reading)
 {
-    has_failure_ = false;
+    // A multicast channel may fail after apply() has returned, so only now is it known whether the
+    // last attempt worked.
+    if (!std::exchange(has_failure_, false))
+        retries_ = 0;
     skipped_ = std::move(reading.skipped);
     if (!reading.is_readable)
         fail(device_.name, "cannot read its ports from sysfs; trying again later");
@@ -148,8 +156,6 @@ void Adapter::apply(node::AdapterReading reading)
     for (auto& [id, port] : ports_)
         announce(id, port);
     update_memberships();
-    if (!has_failure_)
-        retries_ = 0;
 }
 
 void Adapter::watch_events(node::AdapterReading& reading)
@@ -317,13 +323,14 @@ void Adapter::join(const Membership& membership, const PortInfo& port)
                 if (!repair_.is_set())
                     repair_.set_after(repair_delay);
             },
+        .failed_to_open =
+            [this, endpoint, name = port.name()](const std::string& error) {
+                peers_.erase(endpoint);
+                fail(name, fmt::format("no multicast: {}", error));
+            },
     };
-    try {
-        peers_.try_emplace(endpoint, host_.loop, verbs_->context().get(), port, membership.group,
-                           std::move(handlers));
-    } catch (const std::system_error& error) {
-        fail(port.name(), fmt::format("no multicast: {}", error.what()));
-    }
+    peers_.try_emplace(endpoint, host_.loop, host_.background, verbs_->context(), port,
+                       membership.group, std::move(handlers));
 }
 
 } // namespace ibr

@@ -9,6 +9,7 @@ sources = declare_dependency(
     'neighbours.cpp',
     'network_state.cpp',
     'peer_channel.cpp',
+    'peer_queue_pair.cpp',
     'route_file.cpp',
     'sa_channel.cpp',
     'snapshot_file.cpp',

@@ -1,195 +1,65 @@
 // SPDX-License-Identifier: MIT
-// Sets up the UD queue pair for a multicast group, and handles its completions.
+// Opens a multicast queue pair in the background, and then watches it.
 #include "peer_channel.hpp"
 
 namespace ibr {
-namespace {
 
-constexpr uint32_t multicast_queue_pair = 0xffffff;
-
-template <typename Object>
-Object* non_null(Object* object, const char* call)
+PeerChannel::PeerChannel(EventLoop& loop, Background& background, node::Verbs device,
+                         const PortInfo& port, const Path& group, Handlers handlers)
+    : loop_(loop), group_(group), handlers_(std::move(handlers))
 {
-    if (!object)
-        throw_errno(call);
-    return object;
+    background.run(
+        [device = std::move(device), port, group] {
+            try {
+                return Opening{std::make_shared<PeerQueuePair>(device, port, group), {}};
+            } catch (const std::exception& error) {
+                return Opening{nullptr, error.what()};
+            }
+        },
+        [&background, weak_self = std::weak_ptr(self_)](Opening opening) {
+            opening.queue_pair = background.adopt(std::move(opening.queue_pair));
+            if (const auto self = weak_self.lock())
+                (*self)->finish_opening(std::move(opening));
+        });
 }
 
-void check_status(int error, const char* call)
+void PeerChannel::finish_opening(Opening opening)
 {
-    if (error != 0)
-        throw_errno(call, error);
-}
-
-ibv_gid verbs_gid(const Gid& gid)
-{
-    ibv_gid result{};
-    gid.store(&result);
-    return result;
-}
-
-uint16_t pkey_index(const PortInfo& port, Pkey partition)
-{
-    const auto pkey = port.find_pkey({static_cast<uint16_t>(partition.value | Pkey::full_member)});
-    if (!pkey)
-        throw_errno("the port is not in the group's partition", ENOENT);
-    return static_cast<uint16_t>(std::find(port.pkeys.begin(), port.pkeys.end(), *pkey) -
-                                 port.pkeys.begin());
-}
-
-} // namespace
-
-PeerChannel::PeerChannel(EventLoop& loop, ibv_context* device, const PortInfo& port,
-                         const Path& group, Handlers handlers)
-    : port_number_(port.number), group_(group), handlers_(std::move(handlers)),
-      buffers_(receive_depth + send_depth), pd_(non_null(ibv_alloc_pd(device), "ibv_alloc_pd")),
-      mr_(non_null(ibv_reg_mr(pd_.get(), buffers_.data(), buffers_.size() * sizeof(Buffer),
-                              unsigned{IBV_ACCESS_LOCAL_WRITE}),
-                   "ibv_reg_mr")),
-      channel_(non_null(ibv_create_comp_channel(device), "ibv_create_comp_channel")),
-      cq_(non_null(ibv_create_cq(device, receive_depth + send_depth, nullptr, channel_.get(), 0),
-                   "ibv_create_cq")),
-      watch_(loop, channel_->fd, [this](uint32_t) { on_completions(); })
-{
-    set_nonblocking(channel_->fd);
-    check_status(ibv_req_notify_cq(cq_.get(), 0), "ibv_req_notify_cq");
-    create_queue_pair(pkey_index(port, group.pkey));
-    for (uint64_t slot = 0; slot < buffers_.size(); ++slot) {
-        if (slot < receive_depth)
-            post_receive(slot);
-        else
-            free_send_slots_.push_back(slot);
+    try {
+        if (opening.queue_pair)
+            watch_.emplace(loop_, opening.queue_pair->fd(), [this](uint32_t) {
+                queue_pair_->receive(handlers_.received);
+                report_if_broken();
+            });
+    } catch (const std::system_error& error) {
+        opening.error = error.what();
     }
-    const ibv_gid mgid = verbs_gid(group_.dgid);
-    check_status(ibv_attach_mcast(qp_.get(), &mgid, raw(group_.dlid)), "ibv_attach_mcast");
-}
-
-PeerChannel::~PeerChannel()
-{
-    const ibv_gid mgid = verbs_gid(group_.dgid);
-    ibv_detach_mcast(qp_.get(), &mgid, raw(group_.dlid));
-}
-
-void PeerChannel::create_queue_pair(uint16_t pkey_index)
-{
-    ibv_qp_init_attr init{
-        .send_cq = cq_.get(),
-        .recv_cq = cq_.get(),
-        .cap = {.max_send_wr = send_depth,
-                .max_recv_wr = receive_depth,
-                .max_send_sge = 1,
-                .max_recv_sge = 1},
-        .qp_type = IBV_QPT_UD,
-        .sq_sig_all = 1,
-    };
-    qp_.reset(non_null(ibv_create_qp(pd_.get(), &init), "ibv_create_qp"));
-
-    ibv_qp_attr state{.qkey = peer::qkey, .pkey_index = pkey_index, .port_num = port_number_};
-    const auto move_to = [&](ibv_qp_state next, int mask, const char* what) {
-        state.qp_state = next;
-        check_status(ibv_modify_qp(qp_.get(), &state, IBV_QP_STATE | mask), what);
-    };
-    move_to(IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,
-            "setting the protocol's Q_Key, which needs CAP_NET_RAW");
-    move_to(IBV_QPS_RTR, 0, "ibv_modify_qp");
-    move_to(IBV_QPS_RTS, IBV_QP_SQ_PSN, "ibv_modify_qp");
-}
-
-ibv_sge PeerChannel::segment(const void* start, size_t length) const
-{
-    return {reinterpret_cast<uintptr_t>(start), static_cast<uint32_t>(length), mr_->lkey};
-}
-
-void PeerChannel::post_receive(uint64_t slot)
-{
-    ibv_sge whole = segment(&buffers_.at(slot), sizeof(Buffer));
-    ibv_recv_wr request{.wr_id = slot, .sg_list = &whole, .num_sge = 1};
-    ibv_recv_wr* refused = nullptr;
-    if (ibv_post_recv(qp_.get(), &request, &refused) != 0)
-        handlers_.broken();
-}
-
-void PeerChannel::send(const std::optional<PeerSender>& to, const Payload& payload)
-{
-    if (free_send_slots_.empty())
-        return;
-    // An answer to one peer also uses the group's parameters. It has a GRH, because the peer learns
-    // our GID from that.
-    ibv_ah_attr route{
-        .grh = {.dgid = verbs_gid(to ? to->gid : group_.dgid),
-                .flow_label = group_.flow_label,
-                .hop_limit = group_.hop_limit,
-                .traffic_class = group_.traffic_class},
-        .dlid = raw(to ? to->lid : group_.dlid),
-        .sl = group_.sl,
-        .static_rate = code_of(group_.rate),
-        .is_global = 1,
-        .port_num = port_number_,
-    };
-    Owned<ibv_ah, ibv_destroy_ah> handle(ibv_create_ah(pd_.get(), &route));
-    if (!handle)
-        return;
-
-    const uint64_t slot = free_send_slots_.back();
-    buffers_.at(slot).payload = payload;
-    ibv_sge whole = segment(&buffers_.at(slot).payload, payload.size());
-    ibv_send_wr request{.wr_id = slot, .sg_list = &whole, .num_sge = 1, .opcode = IBV_WR_SEND};
-    request.wr.ud = {handle.get(), to ? to->queue_pair : multicast_queue_pair, peer::qkey};
-    ibv_send_wr* refused = nullptr;
-    if (ibv_post_send(qp_.get(), &request, &refused) != 0) {
-        handlers_.broken();
+    if (!watch_) {
+        std::function{handlers_.failed_to_open}(opening.error);
         return;
     }
-    free_send_slots_.pop_back();
-    sending_.emplace(slot, std::move(handle));
+    queue_pair_ = std::move(opening.queue_pair);
+    for (const auto& [to, payload] : std::exchange(unsent_, {}))
+        queue_pair_->send(to, payload);
+    report_if_broken();
 }
 
-void PeerChannel::on_completions()
+void PeerChannel::send(const std::optional<PeerSender>& to, const PeerQueuePair::Payload& payload)
 {
-    ibv_cq* cq = nullptr;
-    void* user_data = nullptr;
-    if (ibv_get_cq_event(channel_.get(), &cq, &user_data) == 0) {
-        ibv_ack_cq_events(cq, 1);
-    } else if (errno != EAGAIN) {
-        watch_.want(0);
-        handlers_.broken();
-        return;
-    }
-
-    // The queue is armed before it is polled, so a completion that this pass misses raises a new
-    // event. That lets us limit the pass, so that a flood of datagrams cannot hold the loop.
-    ibv_req_notify_cq(cq_.get(), 0);
-    std::array<ibv_wc, 32> batch{};
-    for (size_t taken = 0; taken < buffers_.size(); taken += batch.size()) {
-        const int count = ibv_poll_cq(cq_.get(), batch.size(), batch.data());
-        if (count < 0)
-            handlers_.broken();
-        if (count <= 0)
-            return;
-        for (const ibv_wc& completion : std::span(batch).first(static_cast<size_t>(count)))
-            complete(completion);
+    if (queue_pair_) {
+        queue_pair_->send(to, payload);
+        report_if_broken();
+    } else if (unsent_.size() < PeerQueuePair::send_depth) {
+        unsent_.emplace_back(to, payload);
     }
 }
 
-void PeerChannel::complete(const ibv_wc& completion)
+void PeerChannel::report_if_broken()
 {
-    // Any error halts the queue pair. A peer can cause one by sending more than a buffer holds.
-    if (completion.status != IBV_WC_SUCCESS) {
-        handlers_.broken();
+    if (!queue_pair_->is_broken())
         return;
-    }
-    const uint64_t slot = completion.wr_id;
-    if (slot >= receive_depth) {
-        sending_.erase(slot);
-        free_send_slots_.push_back(slot);
-        return;
-    }
-    const Buffer& buffer = buffers_.at(slot);
-    if ((completion.wc_flags & IBV_WC_GRH) != 0 && completion.byte_len == sizeof(Buffer))
-        handlers_.received({Gid::load(buffer.grh + offsetof(ibv_grh, sgid)), Lid{completion.slid},
-                            completion.src_qp},
-                           buffer.payload);
-    post_receive(slot);
+    watch_.reset(); // a descriptor that has failed stays ready
+    handlers_.broken();
 }
 
 } // namespace ibr

@@ -1,67 +1,49 @@
 // SPDX-License-Identifier: MIT
-// Sends and receives the datagrams of ibacm's multicast protocol.
+// Brings one endpoint's multicast datagrams to the event loop.
 #pragma once
 
-#include "local_node.hpp"
-#include "owned.hpp"
-#include "peer_codec.hpp"
-#include "verbs_device.hpp"
+#include "background.hpp"
+#include "peer_queue_pair.hpp"
 
 namespace ibr {
 
-// One endpoint's UD queue pair, attached to the group of the multicast protocol.
+// The queue pair is created and destroyed on other threads, because each takes several firmware
+// commands.
 class PeerChannel {
 public:
-    using Payload = std::array<uint8_t, peer::message_size>;
-
     struct Handlers {
-        std::function<void(const PeerSender&, ByteView)> received;
+        PeerQueuePair::Receiver received;
         std::function<void()> broken; // must not destroy the channel at once
+        std::function<void(const std::string& error)> failed_to_open; // may destroy the channel
     };
 
-    // Throws std::system_error.
-    PeerChannel(EventLoop& loop, ibv_context* device, const PortInfo& port, const Path& group,
-                Handlers handlers);
+    PeerChannel(EventLoop& loop, Background& background, node::Verbs device, const PortInfo& port,
+                const Path& group, Handlers handlers);
     PeerChannel(const PeerChannel&) = delete;
     PeerChannel& operator=(const PeerChannel&) = delete;
-    ~PeerChannel();
 
-    // Sends to one peer, or to the group if `to` is empty. If the send queue is full, the datagram
-    // is dropped, because the protocol repeats its questions.
-    void send(const std::optional<PeerSender>& to, const Payload& payload);
+    // Sends to one peer, or to the group if `to` is empty. Until the queue pair exists, as many
+    // datagrams wait for it as it will hold.
+    void send(const std::optional<PeerSender>& to, const PeerQueuePair::Payload& payload);
     [[nodiscard]] const Path& group() const { return group_; }
 
 private:
-    static constexpr uint32_t receive_depth = 1'024;
-    static constexpr uint32_t send_depth = 256;
-
-    struct Buffer {
-        uint8_t grh[sizeof(ibv_grh)];
-        Payload payload;
+    struct Opening {
+        std::shared_ptr<PeerQueuePair> queue_pair;
+        std::string error = "cannot start a thread"; // why there is no queue pair
     };
 
-    void create_queue_pair(uint16_t pkey_index);
-    [[nodiscard]] ibv_sge segment(const void* start, size_t length) const;
-    void post_receive(uint64_t slot);
-    void on_completions();
-    void complete(const ibv_wc& completion);
+    void finish_opening(Opening opening);
+    void report_if_broken();
 
-    uint8_t port_number_;
+    EventLoop& loop_;
     Path group_;
     Handlers handlers_;
-    // The receive buffers come first, and then the send buffers. A work request's ID is the index
-    // of its buffer.
-    std::vector<Buffer> buffers_;
-    std::vector<uint64_t> free_send_slots_;
-
-    // Keep this order, so that each object is destroyed before those that it refers to.
-    Owned<ibv_pd, ibv_dealloc_pd> pd_;
-    Owned<ibv_mr, ibv_dereg_mr> mr_;
-    Owned<ibv_comp_channel, ibv_destroy_comp_channel> channel_;
-    Owned<ibv_cq, ibv_destroy_cq> cq_;
-    std::map<uint64_t, Owned<ibv_ah, ibv_destroy_ah>> sending_;
-    Owned<ibv_qp, ibv_destroy_qp> qp_;
-    Watch watch_;
+    std::vector<std::pair<std::optional<PeerSender>, PeerQueuePair::Payload>> unsent_;
+    std::shared_ptr<PeerQueuePair> queue_pair_;
+    std::optional<Watch> watch_;
+    // The opening holds a weak pointer to this, so its result is dropped if the channel has gone.
+    std::shared_ptr<PeerChannel*> self_ = std::make_shared<PeerChannel*>(this);
 };
 
 } // namespace ibr

@@ -35,7 +35,35 @@ public:
         }
     }
 
+    // Takes the only pointer to an object whose destructor may block. When the last copy of the
+    // result has gone, the object is destroyed on a thread of its own. Once the loop has stopped,
+    // it is destroyed without one, so that it does not race with the exit.
+    template <typename Object>
+    std::shared_ptr<Object> adopt(std::shared_ptr<Object> object)
+    {
+        if (!object)
+            return nullptr;
+        Object* const address = object.get();
+        return {address, [weak_slot = std::weak_ptr(inbox_.slot()),
+                          object = std::move(object)](Object*) mutable {
+                    if (const auto slot = weak_slot.lock())
+                        slot->post([object = std::move(object)]() mutable {
+                            destroy_on_a_thread(std::move(object));
+                        });
+                    object.reset(); // weak pointers would keep this deleter alive
+                }};
+    }
+
 private:
+    static void destroy_on_a_thread(std::shared_ptr<void> object)
+    {
+        try {
+            std::thread([object = std::move(object)] {}).detach();
+        } catch (const std::system_error&) {
+            return; // the object has been destroyed on this thread
+        }
+    }
+
     Inbox<std::function<void()>> inbox_;
 };
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""Devices that cannot or must not be used, and adapters that are slow to read."""
+"""Devices that cannot or must not be used, and adapters that are slow."""
 
+import contextlib
 import fcntl
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,16 +11,22 @@ import pytest
 from lab.rig.cli import ask, cli, query, requests_waiting, status_now
 
 
-class Readings:
-    """Which adapters the daemon has read."""
+class SlowCalls:
+    """The daemon's calls of one kind: the readings of adapters, or the firmware commands."""
 
-    def __init__(self, lab):
-        self.file = lab.folder / "readings"
+    def __init__(self, lab, variable):
+        self.file = lab.folder / variable
         self.file.touch()
-        self.env = {"IBLAB_READINGS": str(self.file)}
+        self.env = {variable: str(self.file)}
 
-    def count(self, device):
-        return self.file.read_text().split().count(device)
+    def count(self, word):
+        return self.file.read_text().split().count(word)
+
+    @contextlib.contextmanager
+    def hanging(self):
+        with self.file.open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
 
 
 def skipped(daemon):
@@ -35,7 +42,7 @@ def test_a_device_without_qp1_is_skipped_in_silence(lab):
 
 
 def test_an_unusable_device_is_retried_alone_and_warned_of_once(lab):
-    readings, start = Readings(lab), time.monotonic()
+    readings, start = SlowCalls(lab, "IBLAB_READINGS"), time.monotonic()
     daemon = lab.daemon(2, env={"IBLAB_EXTRA_DEVICE": "locked0", **readings.env})
     daemon.wait_until(lambda: readings.count("locked0") >= 3, "two retries")
     assert time.monotonic() - start >= 1 + 2, "the pause doubles"
@@ -46,11 +53,10 @@ def test_an_unusable_device_is_retried_alone_and_warned_of_once(lab):
 
 
 def test_while_a_port_is_read_the_daemon_answers_and_that_ports_lookups_wait(lab):
-    readings = Readings(lab)
+    readings = SlowCalls(lab, "IBLAB_READINGS")
     daemon = lab.daemon(2, {"server": {"timeout": "60s"}}, env=readings.env)
     before = query(daemon, "node5")["path"]
-    with ThreadPoolExecutor() as pool, readings.file.open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with ThreadPoolExecutor() as pool, readings.hanging():
         lab.restart_opensm(new_lids=True)
         daemon.wait_until(lambda: readings.count("ibsim0") > 1, "a reading after the event")
         lookup = pool.submit(query, daemon, "--timeout", "60", "node5")
@@ -58,6 +64,56 @@ def test_while_a_port_is_read_the_daemon_answers_and_that_ports_lookups_wait(lab
     after = lookup.result()["path"]
     assert (after["slid"], after["dlid"]) == (lab.node(2).lid, lab.node(5).lid)
     assert after["dlid"] != before["dlid"]
+
+
+def test_while_a_queue_pair_is_created_the_daemon_answers_and_its_questions_wait(lab):
+    firmware = SlowCalls(lab, "IBLAB_FIRMWARE")
+    lab.daemon(3, {"endpoints": [{"addresses": ["far"]}]}).wait_for_multicast()
+    # The question is repeated after 12 s at the earliest, so only the first can answer in 11.
+    config = {"server": {"timeout": "60s"}, "addresses": {"system_resolver": False}}
+    with ThreadPoolExecutor() as pool, firmware.hanging():
+        daemon = lab.daemon(2, config, env=firmware.env)
+        daemon.wait_until(lambda: firmware.count("create_qp"), "the firmware command")
+        assert daemon.connect().path("node5") == lab.path(2, 5)
+        lookup = pool.submit(query, daemon, "--timeout", "11", "far")
+        daemon.wait_until(lambda: requests_waiting(daemon) == 1, "the lookup to wait")
+    assert lookup.result()["path"]["dlid"] == lab.node(3).lid
+
+
+def test_a_queue_pair_that_is_unwanted_once_it_exists_is_destroyed(lab):
+    firmware = SlowCalls(lab, "IBLAB_FIRMWARE")
+    with firmware.hanging():
+        daemon = lab.daemon(2, env=firmware.env)
+        daemon.wait_until(lambda: firmware.count("create_qp"), "the firmware command")
+        daemon.reload({"ports": {"exclude": ["ibsim0"]}})
+    daemon.wait_until(lambda: firmware.count("close_device"), "the adapter to be closed")
+    assert firmware.count("destroy_qp") == 1
+    assert lab.node(2).multicast_listeners == 0
+
+
+@pytest.mark.parametrize(
+    "multicast, command", [(True, "destroy_qp"), (False, "close_device")], ids=["QP", "device"]
+)
+def test_an_adapter_that_is_slow_to_close_holds_up_nothing(lab, multicast, command):
+    firmware = SlowCalls(lab, "IBLAB_FIRMWARE")
+    daemon = lab.daemon(2, {"multicast": {"enabled": multicast}}, env=firmware.env)
+    if multicast:
+        daemon.wait_for_multicast()
+    with firmware.hanging():
+        daemon.reload({"ports": {"exclude": ["ibsim0"]}})
+        daemon.wait_until(lambda: firmware.count(command), "the firmware command")
+        daemon.reload({"ports": {"exclude": []}})
+        cli(daemon, "status", "--wait")
+        assert daemon.connect().path("node5") == lab.path(2, 5)
+
+
+def test_a_queue_pair_that_is_refused_is_retried_less_and_less_often(lab):
+    firmware, start = SlowCalls(lab, "IBLAB_FIRMWARE"), time.monotonic()
+    daemon = lab.daemon(2, env={"IBLAB_NO_NET_RAW": "1", **firmware.env})
+    daemon.wait_until(lambda: firmware.count("create_qp") >= 3, "two retries")
+    assert time.monotonic() - start >= 1 + 2, "the pause doubles"
+    assert daemon.log.count("warning: ibsim0:1: no multicast") == 1
+    assert daemon.connect().path("node5") == lab.path(2, 5)
 
 
 @pytest.mark.parametrize("pattern, name", [("ibsim*", "ibsim0"), ("ibsim[0-3]:1", "ibsim0:1")])

@@ -8,6 +8,7 @@ import pytest
 
 from lab.rig import AcmStatus, Attribute, wait_until
 from lab.rig.acm import NODELAY, request
+from lab.rig.cli import ask
 
 GROUP = "ff15:4001:ffff:3:400::"
 GET, GET_RESP = 0x01, 0x81
@@ -142,6 +143,11 @@ def test_unknown_addresses_fail_side_by_side_and_then_at_once(lab):
 def test_one_question_tells_every_peer_who_asked(lab):
     daemons = [ours(lab, n) for n in (2, 3, 4)]
     assert daemons[0].connect().path("n3-0")
+
+    def overheard():
+        return "n2-0" in [entry["address"] for entry in ask(daemons[2], "cache")["addresses"]]
+
+    daemons[2].wait_until(overheard, "the question to reach the bystander")
     client = daemons[2].connect()
     assert client.path("n2-0") == lab.path(4, 2)
     assert client.counters()["address_query"] == 0

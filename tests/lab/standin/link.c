@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -24,6 +25,18 @@ bool lab_is_extra_device(const char* name)
 {
     const char* extra = getenv("IBLAB_EXTRA_DEVICE");
     return extra && name && strcmp(name, extra) == 0;
+}
+
+void lab_slow_call(const char* variable, const char* word)
+{
+    const char* path = getenv(variable);
+    FILE* file = path ? fopen(path, "ae") : NULL;
+    if (!file)
+        return;
+    fprintf(file, "%s\n", word);
+    fflush(file);
+    flock(fileno(file), LOCK_SH);
+    fclose(file);
 }
 
 static bool transfer(int fd, char* data, size_t size, short direction)

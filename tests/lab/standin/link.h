@@ -31,6 +31,10 @@ LAB_INTERNAL int lab_fail(int error);
 // the name begins with "smi" it has no QP1. Any other may not be opened.
 LAB_INTERNAL bool lab_is_extra_device(const char* name);
 
+// Adds the word to the file that the environment variable names, if it is set. It then takes as
+// long as a test keeps that file locked.
+LAB_INTERNAL void lab_slow_call(const char* variable, const char* word);
+
 // Move all the bytes, whatever signals arrive. Neither is a cancellation point.
 LAB_INTERNAL bool lab_write(int fd, const void* data, size_t size);
 LAB_INTERNAL bool lab_read(int fd, void* data, size_t size);

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 
 static unsigned gigabits(const struct lab_port* port)
 {
@@ -18,20 +17,6 @@ static unsigned gigabits(const struct lab_port* port)
         return 0;
     return lanes[__builtin_ctz(port->width) % 5] * tenths_per_lane[__builtin_ctz(port->speed) % 8] /
            10;
-}
-
-// Each reading of an adapter adds its name to the file $IBLAB_READINGS, and then takes as long as
-// a test keeps that file locked.
-static void record_reading(const char* ca_name)
-{
-    const char* path = getenv("IBLAB_READINGS");
-    FILE* file = path ? fopen(path, "ae") : NULL;
-    if (!file)
-        return;
-    fprintf(file, "%s\n", ca_name);
-    fflush(file);
-    flock(fileno(file), LOCK_SH);
-    fclose(file);
 }
 
 int umad_init(void)
@@ -84,7 +69,7 @@ int umad_release_port(umad_port_t* port)
 
 int umad_get_ca(const char* ca_name, umad_ca_t* ca)
 {
-    record_reading(ca_name);
+    lab_slow_call("IBLAB_READINGS", ca_name);
     struct lab_port facts;
     int result = lab_query_port(&facts);
     if (result < 0)

@@ -77,6 +77,7 @@ struct ibv_context* ibv_open_device(struct ibv_device* device)
 
 int ibv_close_device(struct ibv_context* context)
 {
+    lab_slow_call("IBLAB_FIRMWARE", "close_device");
     close(context->async_fd);
     free(context);
     return 0;

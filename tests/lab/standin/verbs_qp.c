@@ -111,6 +111,7 @@ static int start_adapter(struct qp* qp)
 
 struct ibv_qp* ibv_create_qp(struct ibv_pd* pd, struct ibv_qp_init_attr* init)
 {
+    lab_slow_call("IBLAB_FIRMWARE", "create_qp");
     if (init->qp_type != IBV_QPT_UD || init->srq || !init->send_cq || !init->recv_cq ||
         init->cap.max_recv_sge > MOST_PIECES) {
         errno = EINVAL;
@@ -142,6 +143,7 @@ struct ibv_qp* ibv_create_qp(struct ibv_pd* pd, struct ibv_qp_init_attr* init)
 int ibv_destroy_qp(struct ibv_qp* base)
 {
     struct qp* qp = (struct qp*)base;
+    lab_slow_call("IBLAB_FIRMWARE", "destroy_qp");
     if (lab_command("attachments %u", base->qp_num) > 0)
         return EBUSY;
     shutdown(qp->fd, SHUT_RDWR);
@@ -177,6 +179,8 @@ int ibv_modify_qp(struct ibv_qp* base, struct ibv_qp_attr* attributes, int mask)
         (mask & IBV_QP_PORT && attributes->port_num != 1) ||
         (mask & IBV_QP_PKEY_INDEX && attributes->pkey_index >= LAB_PKEYS))
         return EINVAL;
+    if (mask & IBV_QP_QKEY && getenv("IBLAB_NO_NET_RAW"))
+        return EPERM;
     if (mask & IBV_QP_PKEY_INDEX)
         qp->pkey_index = attributes->pkey_index;
     if (mask & IBV_QP_QKEY)
