@@ -16,6 +16,10 @@ constexpr std::chrono::seconds hotplug_grace(15);
 constexpr std::chrono::seconds first_retry(1);
 constexpr unsigned most_retry_doublings = 10;
 
+// The limit on the queue pairs of an adapter, counting those that are still being created or
+// destroyed. Each of those holds a thread and pinned memory for as long as the firmware hangs.
+constexpr size_t most_queue_pairs_per_group = 4;
+
 } // namespace
 
 Adapter::Adapter(Host& host, node::Device device, std::function<void()> lost)
@@ -92,8 +96,19 @@ void Adapter::log_once(LogLevel level, const std::string& subject, const std::st
 void Adapter::fail(const std::string& subject, const std::string& text)
 {
     log_once(LogLevel::warning, subject, text);
-    if (!std::exchange(has_failure_, true))
-        retry_.set_after(first_retry * (1 << std::min(retries_++, most_retry_doublings)));
+    if (std::exchange(has_failure_, true))
+        return;
+    const auto pause = first_retry * (1 << std::min(retries_++, most_retry_doublings));
+    log::write(LogLevel::debug, device_.name, fmt::format("trying again in {} s", pause.count()));
+    retry_.set_after(pause);
+}
+
+// A multicast channel that is still opening may yet fail.
+void Adapter::reset_retries_if_healthy()
+{
+    const auto is_open = [](const auto& item) { return item.second.is_open(); };
+    if (!has_failure_ && std::ranges::all_of(peers_, is_open))
+        retries_ = 0;
 }
 
 // Only one reading runs at a time. A call during a reading may be about a change that the reading
@@ -132,10 +147,7 @@ void Adapter::finish_reading(node::AdapterReading reading)
 
 void Adapter::apply(node::AdapterReading reading)
 {
-    // A multicast channel may fail after apply() has returned, so only now is it known whether the
-    // last attempt worked.
-    if (!std::exchange(has_failure_, false))
-        retries_ = 0;
+    has_failure_ = false;
     skipped_ = std::move(reading.skipped);
     if (!reading.is_readable)
         fail(device_.name, "cannot read its ports from sysfs; trying again later");
@@ -156,6 +168,7 @@ void Adapter::apply(node::AdapterReading reading)
     for (auto& [id, port] : ports_)
         announce(id, port);
     update_memberships();
+    reset_retries_if_healthy();
 }
 
 void Adapter::watch_events(node::AdapterReading& reading)
@@ -302,11 +315,26 @@ void Adapter::update_memberships()
         return std::count(wanted.begin(), wanted.end(),
                           Membership{item.first, item.second.group()}) == 0;
     });
+    std::erase_if(lent_devices_, [](const auto& device) { return device.expired(); });
     for (const Membership& membership : wanted) {
         const auto port = ports_.find(membership.endpoint.port);
-        if (verbs_ && port != ports_.end() && !peers_.contains(membership.endpoint))
+        if (!verbs_ || port == ports_.end() || peers_.contains(membership.endpoint))
+            continue;
+        if (lent_devices_.size() < most_queue_pairs_per_group * wanted.size())
             join(membership, port->second.info);
+        else
+            fail(port->second.info.name(),
+                 "no multicast: the adapter is slow to create or destroy queue pairs");
     }
+}
+
+// Returns a pointer to the device with a reference count of its own. A channel holds it until its
+// queue pair has been destroyed.
+node::Verbs Adapter::lend_device()
+{
+    const auto owner = std::make_shared<node::Verbs>(verbs_->context());
+    lent_devices_.push_back(owner);
+    return {owner, owner->get()};
 }
 
 void Adapter::join(const Membership& membership, const PortInfo& port)
@@ -323,13 +351,14 @@ void Adapter::join(const Membership& membership, const PortInfo& port)
                 if (!repair_.is_set())
                     repair_.set_after(repair_delay);
             },
+        .opened = [this] { reset_retries_if_healthy(); },
         .failed_to_open =
             [this, endpoint, name = port.name()](const std::string& error) {
                 peers_.erase(endpoint);
                 fail(name, fmt::format("no multicast: {}", error));
             },
     };
-    peers_.try_emplace(endpoint, host_.loop, host_.background, verbs_->context(), port,
+    peers_.try_emplace(endpoint, host_.loop, host_.background, lend_device(), port,
                        membership.group, std::move(handlers));
 }
 

@@ -41,6 +41,7 @@ void PeerChannel::finish_opening(Opening opening)
     queue_pair_ = std::move(opening.queue_pair);
     for (const auto& [to, payload] : std::exchange(unsent_, {}))
         queue_pair_->send(to, payload);
+    handlers_.opened();
     report_if_broken();
 }
 

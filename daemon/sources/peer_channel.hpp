@@ -14,6 +14,7 @@ public:
     struct Handlers {
         PeerQueuePair::Receiver received;
         std::function<void()> broken; // must not destroy the channel at once
+        std::function<void()> opened;
         std::function<void(const std::string& error)> failed_to_open; // may destroy the channel
     };
 
@@ -25,6 +26,7 @@ public:
     // Sends to one peer, or to the group if `to` is empty. Until the queue pair exists, as many
     // datagrams wait for it as it will hold.
     void send(const std::optional<PeerSender>& to, const PeerQueuePair::Payload& payload);
+    [[nodiscard]] bool is_open() const { return queue_pair_ != nullptr; }
     [[nodiscard]] const Path& group() const { return group_; }
 
 private:

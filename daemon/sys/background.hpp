@@ -37,7 +37,8 @@ public:
 
     // Takes the only pointer to an object whose destructor may block. When the last copy of the
     // result has gone, the object is destroyed on a thread of its own. Once the loop has stopped,
-    // it is destroyed without one, so that it does not race with the exit.
+    // no new thread is started. The object then goes with the inbox, which a running job may keep
+    // alive.
     template <typename Object>
     std::shared_ptr<Object> adopt(std::shared_ptr<Object> object)
     {

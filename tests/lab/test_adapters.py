@@ -107,13 +107,21 @@ def test_an_adapter_that_is_slow_to_close_holds_up_nothing(lab, multicast, comma
         assert daemon.connect().path("node5") == lab.path(2, 5)
 
 
-def test_a_queue_pair_that_is_refused_is_retried_less_and_less_often(lab):
-    firmware, start = SlowCalls(lab, "IBLAB_FIRMWARE"), time.monotonic()
-    daemon = lab.daemon(2, env={"IBLAB_NO_NET_RAW": "1", **firmware.env})
-    daemon.wait_until(lambda: firmware.count("create_qp") >= 3, "two retries")
-    assert time.monotonic() - start >= 1 + 2, "the pause doubles"
-    assert daemon.log.count("warning: ibsim0:1: no multicast") == 1
-    assert daemon.connect().path("node5") == lab.path(2, 5)
+def test_an_adapter_that_hangs_collects_only_a_few_queue_pairs(lab):
+    firmware = SlowCalls(lab, "IBLAB_FIRMWARE")
+    warning = "no multicast: the adapter is slow"
+    with firmware.hanging():
+        daemon = lab.daemon(2, env=firmware.env)
+        for stuck in range(1, 5):
+            daemon.wait_until(lambda n=stuck: firmware.count("create_qp") == n, "a new queue pair")
+            assert warning not in daemon.log
+            daemon.reload({"multicast": {"enabled": False}})
+            daemon.reload({"multicast": {"enabled": True}})
+        daemon.wait_until(lambda: warning in daemon.log, "the warning")
+        assert firmware.count("create_qp") == 4
+    daemon.wait_until(lambda: firmware.count("create_qp") == 5, "a retry")
+    daemon.wait_until(lambda: firmware.count("destroy_qp") == 4, "the others to be destroyed")
+    daemon.wait_for_multicast()
 
 
 @pytest.mark.parametrize("pattern, name", [("ibsim*", "ibsim0"), ("ibsim[0-3]:1", "ibsim0:1")])

@@ -2,6 +2,7 @@
 """ibacm's multicast protocol, against Debian's ibacm and against a peer that lies."""
 
 import ipaddress
+import re
 import struct
 
 import pytest
@@ -195,6 +196,28 @@ def test_it_recovers_from_an_oversized_datagram(lab):
     Pretender(lab.node(7)).tell_all(bytes(1000))
     client = daemon.connect()
     assert wait_until(lambda: client.path("n3-0"), "multicast to work") == lab.path(2, 3)
+
+
+def test_the_pause_after_a_refused_queue_pair_doubles_and_a_success_resets_it(lab):
+    refusal = lab.folder / "refusal"
+    refusal.touch()
+    daemon = lab.daemon(2, {"log": {"level": "debug"}}, env={"IBLAB_NO_NET_RAW": str(refusal)})
+
+    def pauses():
+        return [int(seconds) for seconds in re.findall(r"trying again in (\d+) s", daemon.log)]
+
+    daemon.wait_until(lambda: len(pauses()) >= 2, "a retry")
+    assert pauses()[:2] == [1, 2]
+    assert daemon.log.count("warning: ibsim0:1: no multicast") == 1
+    assert daemon.connect().path("node5") == lab.path(2, 5)
+
+    refusal.unlink()
+    daemon.wait_for_multicast()
+    before = len(pauses())
+    refusal.touch()
+    Pretender(lab.node(7)).tell_all(bytes(1000))  # an oversized datagram breaks the queue pair
+    daemon.wait_until(lambda: len(pauses()) > before, "the repair to fail")
+    assert pauses()[before] == 1
 
 
 def test_multicast_can_be_switched_off(lab):

@@ -45,7 +45,8 @@ class Node(Shell):
     These variables change what they see:
 
     IBLAB_NO_VERBS      ibv_open_device fails.
-    IBLAB_NO_NET_RAW    ibv_modify_qp refuses a Q_Key, as it does ibacm's without CAP_NET_RAW.
+    IBLAB_NO_NET_RAW    names a file. While it exists, ibv_modify_qp refuses a Q_Key, as it does
+                        ibacm's without CAP_NET_RAW.
     IBLAB_NO_AF_IB      librdmacm's probe for AF_IB fails.
     IBLAB_EXTRA_DEVICE  names a second device: "smi0" has no QP1; any other cannot be opened.
     IBLAB_READINGS      names a file that lists each reading of a device. Locking it holds them up.

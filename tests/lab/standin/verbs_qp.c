@@ -179,7 +179,8 @@ int ibv_modify_qp(struct ibv_qp* base, struct ibv_qp_attr* attributes, int mask)
         (mask & IBV_QP_PORT && attributes->port_num != 1) ||
         (mask & IBV_QP_PKEY_INDEX && attributes->pkey_index >= LAB_PKEYS))
         return EINVAL;
-    if (mask & IBV_QP_QKEY && getenv("IBLAB_NO_NET_RAW"))
+    const char* refusal = getenv("IBLAB_NO_NET_RAW");
+    if (mask & IBV_QP_QKEY && refusal && access(refusal, F_OK) == 0)
         return EPERM;
     if (mask & IBV_QP_PKEY_INDEX)
         qp->pkey_index = attributes->pkey_index;
