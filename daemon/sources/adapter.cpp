@@ -310,30 +310,32 @@ void Adapter::send(const PeerSend& datagram)
 
 void Adapter::update_memberships()
 {
-    const std::vector<Membership> wanted = host_.resolver.memberships();
+    std::vector<Membership> wanted = host_.resolver.memberships();
+    std::erase_if(wanted, [&](const Membership& membership) {
+        return !verbs_ || !ports_.contains(membership.endpoint.port);
+    });
     std::erase_if(peers_, [&](const auto& item) {
         return std::count(wanted.begin(), wanted.end(),
                           Membership{item.first, item.second.group()}) == 0;
     });
-    std::erase_if(lent_devices_, [](const auto& device) { return device.expired(); });
+    std::erase_if(live_queue_pairs_, [](const auto& reference) { return reference.expired(); });
     for (const Membership& membership : wanted) {
-        const auto port = ports_.find(membership.endpoint.port);
-        if (!verbs_ || port == ports_.end() || peers_.contains(membership.endpoint))
+        if (peers_.contains(membership.endpoint))
             continue;
-        if (lent_devices_.size() < most_queue_pairs_per_group * wanted.size())
-            join(membership, port->second.info);
+        const PortInfo& port = ports_.at(membership.endpoint.port).info;
+        if (live_queue_pairs_.size() < most_queue_pairs_per_group * wanted.size())
+            join(membership, port);
         else
-            fail(port->second.info.name(),
-                 "no multicast: the adapter is slow to create or destroy queue pairs");
+            fail(port.name(), "no multicast: the adapter is slow to create or destroy queue pairs");
     }
 }
 
-// Returns a pointer to the device with a reference count of its own. A channel holds it until its
-// queue pair has been destroyed.
-node::Verbs Adapter::lend_device()
+// A queue pair holds its pointer to the device until it has been destroyed. Each gets a pointer
+// with its own reference count, so that we can tell how many queue pairs still exist.
+node::Verbs Adapter::verbs_for_queue_pair()
 {
     const auto owner = std::make_shared<node::Verbs>(verbs_->context());
-    lent_devices_.push_back(owner);
+    live_queue_pairs_.push_back(owner);
     return {owner, owner->get()};
 }
 
@@ -358,7 +360,7 @@ void Adapter::join(const Membership& membership, const PortInfo& port)
                 fail(name, fmt::format("no multicast: {}", error));
             },
     };
-    peers_.try_emplace(endpoint, host_.loop, host_.background, lend_device(), port,
+    peers_.try_emplace(endpoint, host_.loop, host_.background, verbs_for_queue_pair(), port,
                        membership.group, std::move(handlers));
 }
 

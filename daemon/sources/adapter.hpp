@@ -71,7 +71,7 @@ private:
     bool on_events(const VerbsDevice::Events& events);
     bool on_mads(PortId id, std::vector<SaChannel::Received> batch);
     void join(const Membership& membership, const PortInfo& port);
-    node::Verbs lend_device();
+    node::Verbs verbs_for_queue_pair();
     void fail(const std::string& subject, const std::string& text);
     void reset_retries_if_healthy();
     void log_once(LogLevel level, const std::string& subject, const std::string& text);
@@ -85,7 +85,7 @@ private:
     std::vector<SkippedPort> skipped_;
     std::map<EndpointId, PeerChannel> peers_;
     std::set<EndpointId> broken_peers_;
-    std::vector<std::weak_ptr<node::Verbs>> lent_devices_;
+    std::vector<std::weak_ptr<node::Verbs>> live_queue_pairs_;
     std::set<std::string> logged_;
 
     // This is non-null while the ports are being read, and becomes false if they must be read

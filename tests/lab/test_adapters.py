@@ -117,7 +117,7 @@ def test_an_adapter_that_hangs_collects_only_a_few_queue_pairs(lab):
             assert warning not in daemon.log
             daemon.reload({"multicast": {"enabled": False}})
             daemon.reload({"multicast": {"enabled": True}})
-        daemon.wait_until(lambda: warning in daemon.log, "the warning")
+        daemon.wait_for_log(warning)
         assert firmware.count("create_qp") == 4
     daemon.wait_until(lambda: firmware.count("create_qp") == 5, "a retry")
     daemon.wait_until(lambda: firmware.count("destroy_qp") == 4, "the others to be destroyed")
