@@ -33,7 +33,7 @@ const config::Config& start_logging(const config::Config& config, bool has_stder
 
 Daemon::Daemon(config::Flags flags, Settings settings, InheritedSockets inherited, bool has_stderr)
     : config_(start_logging(settings.config.value(), has_stderr)), has_stderr_(has_stderr),
-      lock_(lock_folder(runtime_path(acm::private_dir))), service_manager_(loop_),
+      lock_(lock_folder(runtime_path(acm::private_dir), "ibresolved")), service_manager_(loop_),
       signals_(loop_, [this](int signal) { on_signal(signal); }), background_(loop_),
       resolver_(config_.policy, routes_, loop_.now(), random_seed()), core_timer_(loop_, [] {}),
       adapters_(loop_, background_, resolver_, config_.excluded_ports),

@@ -11,7 +11,7 @@
 namespace ibr {
 
 // Where an address or a path was learned. Snapshots hold these numbers, so add new ones at the end.
-enum class Origin : uint8_t { own, hosts_file, neighbour, peer, overheard, sa, route_file };
+enum class Origin : uint8_t { own, hosts_file, neighbour, peer, overheard, sa, route_file, map };
 
 std::string_view to_string(Origin origin);
 

@@ -50,9 +50,7 @@ void save_snapshot(const Resolver& resolver, const std::string& path)
         const Snapshot snapshot{boot_id(), resolver.save()};
         if (snapshot.ports.empty())
             return;
-        NewFile file(path, 0600);
-        file.write(encode(snapshot));
-        file.commit();
+        replace_file(path, encode(snapshot), 0600);
     } catch (const std::system_error& error) {
         log::warning("the cache is not saved: {}", error.what());
     }

@@ -41,11 +41,21 @@ Fd NewFile::commit()
     return std::move(fd_);
 }
 
+void replace_file(const std::string& path, ByteView contents, mode_t mode)
+{
+    NewFile file(path, mode);
+    file.write(contents);
+    file.commit();
+}
+
+void replace_file(const std::string& path, std::string_view text, mode_t mode)
+{
+    replace_file(path, {reinterpret_cast<const uint8_t*>(text.data()), text.size()}, mode);
+}
+
 PublishedFile::PublishedFile(std::string path, std::string_view text) : path_(std::move(path))
 {
-    NewFile file(path_, 0644);
-    file.write({reinterpret_cast<const uint8_t*>(text.data()), text.size()});
-    file.commit();
+    replace_file(path_, text);
 }
 
 PublishedFile::~PublishedFile()
@@ -71,7 +81,7 @@ std::optional<Bytes> read_file(const std::string& path, size_t max_size)
     return bytes;
 }
 
-Fd lock_folder(const std::string& folder)
+Fd lock_folder(const std::string& folder, std::string_view program)
 {
     for (size_t end = 0; end != std::string::npos;) {
         end = folder.find('/', end + 1);
@@ -91,7 +101,7 @@ Fd lock_folder(const std::string& folder)
         throw_errno("cannot lock " + path);
     fcntl(fd.get(), F_GETLK, &lock);
     throw std::runtime_error(
-        fmt::format("ibresolved is already running: process {} holds {}", lock.l_pid, path));
+        fmt::format("{} is already running: process {} holds {}", program, lock.l_pid, path));
 }
 
 } // namespace ibr

@@ -31,6 +31,10 @@ private:
     Fd fd_;
 };
 
+// Readers see the old contents or the new, and never a part.
+void replace_file(const std::string& path, ByteView contents, mode_t mode = 0644);
+void replace_file(const std::string& path, std::string_view text, mode_t mode = 0644);
+
 // A small file that exists for as long as this object does.
 class PublishedFile {
 public:
@@ -48,6 +52,6 @@ std::optional<Bytes> read_file(const std::string& path, size_t max_size);
 
 // Creates the folder if it is missing, and locks it. If another process holds the lock, the error
 // names that process.
-Fd lock_folder(const std::string& folder);
+Fd lock_folder(const std::string& folder, std::string_view program);
 
 } // namespace ibr

@@ -35,9 +35,9 @@ State& state()
 
 } // namespace
 
-void open(const std::string& file, bool has_stderr)
+void open(const std::string& file, bool has_stderr, const char* program)
 {
-    state().queue->open({file, has_stderr});
+    state().queue->open({file, has_stderr, program});
 }
 
 void flush()

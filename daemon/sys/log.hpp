@@ -14,7 +14,7 @@ namespace ibr::log {
 // Logs to the file, if one is named and it opens. Otherwise the log goes to stderr, or to the
 // journal if stderr is the journal or is gone. Calling it again reopens the file.
 // The first call starts a thread, so make it after any fork() and after prepare_process().
-void open(const std::string& file, bool has_stderr);
+void open(const std::string& file, bool has_stderr, const char* program = "ibresolved");
 
 // Waits until every message is written, but for at most one second. Call it before exiting.
 void flush();

@@ -35,12 +35,12 @@ std::string line_of(const Message& message)
 }
 
 // The journal stamps an entry when it arrives, which may be much later than LOGGED_USEC.
-bool send_to_journal(const Message& message)
+bool send_to_journal(const Message& message, const char* program)
 {
     const long long logged = message.time.time_since_epoch() / std::chrono::microseconds(1);
     return sd_journal_send("MESSAGE=%s", line_of(message).c_str(), "PRIORITY=%d",
                            journal_priorities.at(static_cast<size_t>(message.level)),
-                           "SYSLOG_IDENTIFIER=ibresolved", "LOGGED_USEC=%lld", logged,
+                           "SYSLOG_IDENTIFIER=%s", program, "LOGGED_USEC=%lld", logged,
                            message.port.empty() ? nullptr : "IB_PORT=%s", message.port.c_str(),
                            nullptr) >= 0;
 }
@@ -48,7 +48,8 @@ bool send_to_journal(const Message& message)
 } // namespace
 
 Sink::Sink(const Destination& destination)
-    : path_(destination.file), has_journal_(!destination.has_stderr || stderr_is_the_journal()),
+    : path_(destination.file), program_(destination.program),
+      has_journal_(!destination.has_stderr || stderr_is_the_journal()),
       formatter_(std::make_unique<spdlog::pattern_formatter>("%Y-%m-%d %H:%M:%S.%e %l: %v"))
 {
     if (path_.empty())
@@ -81,7 +82,7 @@ void Sink::warn_of_file(std::string_view problem, int error)
 
 bool Sink::write_without_file(const Message& message)
 {
-    return has_journal_ ? send_to_journal(message) : write_line(STDERR_FILENO, message);
+    return has_journal_ ? send_to_journal(message, program_) : write_line(STDERR_FILENO, message);
 }
 
 // spdlog's sinks use stdio. exit() flushes stdio's streams, so it would wait for a stalled one.

@@ -25,6 +25,7 @@ struct Message {
 struct Destination {
     std::string file; // empty for the journal or stderr
     bool has_stderr = true;
+    const char* program = ""; // its name in the journal
 };
 
 class Sink {
@@ -42,6 +43,7 @@ private:
     bool write_line(int fd, const Message& message);
 
     std::string path_;
+    const char* program_;
     bool has_journal_;
     std::unique_ptr<spdlog::formatter> formatter_;
     Fd file_;
