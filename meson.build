@@ -35,7 +35,9 @@ subdir('config')
 subdir('node')
 subdir('client')
 
+subdir('map/formats')
 subdir('daemon')
+subdir('map')
 subdir('systemd')
 subdir('man')
 

@@ -3,6 +3,7 @@
 // file overrides those, and flags override everything.
 #pragma once
 
+#include "fabric/lease.hpp"
 #include "log_level.hpp"
 #include "port_patterns.hpp"
 #include "site.hpp"
@@ -27,6 +28,16 @@ struct Server {
     bool operator==(const Server&) const = default;
 };
 
+// The fabric map is in use only if there is a public key. Only the fetcher reads the URLs.
+struct MapSettings {
+    std::vector<std::string> urls;
+    std::vector<fabric::PublicKey> public_keys;
+    std::string folder = "/run/ibresolved-map";
+    Duration interval = std::chrono::seconds(3);
+
+    bool operator==(const MapSettings&) const = default;
+};
+
 struct Config {
     Server server;
     Policy policy;
@@ -34,6 +45,7 @@ struct Config {
     std::vector<EndpointSetting> endpoints;
     std::string hosts_file;
     std::string route_file;
+    MapSettings map;
     bool kernel = true;
     bool shared_table = true;
     LogLevel log_level = LogLevel::info;

@@ -124,6 +124,20 @@
 #multicast.min_mtu: 2048
 #multicast.min_rate: 10
 
+# The fabric map lets the daemon answer without asking the SA, and tells it of changes in seconds.
+# It needs a publisher beside the subnet manager; see ibresolved-map(8). The fetcher downloads it
+# from these URLs. List one for each SM host of each subnet.
+#map.urls: []
+
+# The public keys that a map may be signed with. Without one, the daemon uses no map.
+#map.public_keys: []
+
+# The folder in which the fetcher puts the map, and from which the daemon reads it.
+#map.folder: /run/ibresolved-map
+
+# How often the fetcher asks for a new lease. The daemon reads the folder three times as often.
+#map.interval: 3s
+
 # Whether the daemon answers the kernel's path queries (IPoIB, SRP, iSER, NVMe-oF, NFS, Lustre).
 #kernel.enabled: true
 

@@ -200,8 +200,32 @@ struct SocketFolder : File {
     }
 };
 
-// Patterns with spaces or commas between them. The YAML reader joins a list's items with spaces.
-struct Patterns {
+struct Folder : File {
+    static std::string allowed() { return "a folder's path"; }
+
+    static std::optional<std::string> parse(Text text, Text file)
+    {
+        return text.empty() ? std::nullopt : File::parse(text, file);
+    }
+};
+
+// Words with spaces or commas between them. The YAML reader joins a list's items with spaces.
+struct List {
+    static std::vector<std::string> words_of(Text text)
+    {
+        std::string spaced = replace_all(text, no_break_space, " ");
+        std::replace(spaced.begin(), spaced.end(), ',', ' ');
+        std::istringstream words(spaced);
+        return {std::istream_iterator<std::string>(words), {}};
+    }
+
+    static bool is_ascii(const std::string& word)
+    {
+        return std::ranges::all_of(word, [](char c) { return c > ' ' && c < 0x7f; });
+    }
+};
+
+struct Patterns : List {
     static constexpr size_t max_count = 256;
 
     static std::string allowed()
@@ -216,12 +240,9 @@ struct Patterns {
 
     static std::optional<PortPatterns> parse(Text text, Text /*file*/)
     {
-        std::string spaced = replace_all(text, no_break_space, " ");
-        std::replace(spaced.begin(), spaced.end(), ',', ' ');
-        std::istringstream words(spaced);
-        PortPatterns value{{std::istream_iterator<std::string>(words), {}}};
+        PortPatterns value{words_of(text)};
         const auto is_plausible = [](const std::string& pattern) {
-            return std::ranges::all_of(pattern, [](char c) { return c > ' ' && c < 0x7f; }) &&
+            return is_ascii(pattern) &&
                    std::ranges::count(pattern, '[') == std::ranges::count(pattern, ']') &&
                    pattern.find('/') == std::string::npos && pattern.front() != ':' &&
                    pattern.back() != ':';
@@ -230,6 +251,71 @@ struct Patterns {
                        std::ranges::all_of(value.patterns, is_plausible)
                    ? std::optional(std::move(value))
                    : std::nullopt;
+    }
+};
+
+// A URL may hold a password, and a private key may be pasted in place of a public one.
+struct SecretList : List {};
+
+struct Urls : SecretList {
+    static constexpr size_t max_count = 64;
+
+    static std::string allowed()
+    {
+        return fmt::format("up to {} URLs of folders, each starting with http://, https:// or "
+                           "file:///, such as [http://sm1/map, http://sm2/map]",
+                           max_count);
+    }
+    static std::string format(const std::vector<std::string>& urls)
+    {
+        return fmt::format("{}", fmt::join(urls, ", "));
+    }
+
+    static bool is_folder_url(const std::string& url)
+    {
+        const auto has_scheme = [&](Text scheme) {
+            return lower_case(url).starts_with(scheme) && url.size() > scheme.size();
+        };
+        return is_ascii(url) && url.find_first_of("?#") == std::string::npos &&
+               (has_scheme("http://") || has_scheme("https://") || has_scheme("file:///"));
+    }
+
+    static std::optional<std::vector<std::string>> parse(Text text, Text /*file*/)
+    {
+        std::vector<std::string> urls = words_of(text);
+        return urls.size() <= max_count && std::ranges::all_of(urls, is_folder_url)
+                   ? std::optional(std::move(urls))
+                   : std::nullopt;
+    }
+};
+
+struct PublicKeys : SecretList {
+    static constexpr size_t max_count = 16;
+
+    static std::string allowed()
+    {
+        return fmt::format("up to {} public keys as `ibresolved-map keygen` prints them, each "
+                           "\"ed25519:\" and 64 hexadecimal digits",
+                           max_count);
+    }
+
+    static std::string format(const std::vector<fabric::PublicKey>& keys)
+    {
+        std::vector<std::string> words;
+        std::ranges::transform(keys, std::back_inserter(words), fabric::public_key_text);
+        return fmt::format("{}", fmt::join(words, ", "));
+    }
+
+    static std::optional<std::vector<fabric::PublicKey>> parse(Text text, Text /*file*/)
+    {
+        std::vector<fabric::PublicKey> keys;
+        for (const std::string& word : words_of(text)) {
+            const auto key = fabric::parse_public_key(word);
+            if (!key || keys.size() == max_count)
+                return std::nullopt;
+            keys.push_back(*key);
+        }
+        return keys;
     }
 };
 
@@ -243,7 +329,12 @@ Setting setting(Text key, Field field, const Kind& kind)
         return value.has_value();
     };
     const auto format = [=](const Config& config) { return kind.format(field(config)); };
-    return {key, kind.allowed(), parse, format, std::is_same_v<Kind, Patterns>};
+    return {key,
+            kind.allowed(),
+            parse,
+            format,
+            std::is_base_of_v<List, Kind>,
+            std::is_base_of_v<SecretList, Kind>};
 }
 
 // FIELD names a member of Config. A pointer to a member could not reach into nested structures.
@@ -304,6 +395,11 @@ std::vector<Setting> make_settings()
                 Coded{mtu_bytes, 1, "bytes"}),
         setting("multicast.min_rate", FIELD(policy.multicast.min_rate_mbps),
                 Coded{rate_mbps, 1000, "Gb/s"}),
+
+        setting("map.urls", FIELD(map.urls), Urls{}),
+        setting("map.public_keys", FIELD(map.public_keys), PublicKeys{}),
+        setting("map.folder", FIELD(map.folder), Folder{}),
+        setting("map.interval", FIELD(map.interval), Time{50ms, 1min}),
 
         setting("kernel.enabled", FIELD(kernel), Boolean{}),
         setting("shared_table.enabled", FIELD(shared_table), Boolean{}),

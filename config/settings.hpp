@@ -15,7 +15,8 @@ struct Setting {
     // folder of `file`.
     std::function<bool(Config& config, std::string_view text, std::string_view file)> parse;
     std::function<std::string(const Config& config)> format;
-    bool takes_list = false; // parse() gets the list's items with spaces between them
+    bool takes_list = false;      // parse() gets the list's items with spaces between them
+    bool may_hold_secret = false; // an error message must not repeat the value
 
     [[nodiscard]] std::string_view section() const { return key.substr(0, key.find('.')); }
     [[nodiscard]] std::string_view name() const { return key.substr(key.find('.') + 1); }

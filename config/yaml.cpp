@@ -109,6 +109,14 @@ private:
     };
     using FirstLines = std::map<std::string, size_t>;
 
+    [[noreturn]] void reject(const Entry& entry, const Setting& setting) const
+    {
+        if (setting.may_hold_secret)
+            fail(file_, entry.line,
+                 fmt::format("{} is not valid; expected {}", entry.key, setting.allowed));
+        reject(entry, setting.allowed);
+    }
+
     [[noreturn]] void reject(const Entry& entry, std::string_view allowed) const
     {
         fail(
@@ -149,15 +157,15 @@ private:
                  fmt::format("unknown key {}; {}", quote(entry.key), advice_for_key(entry.key)));
         check_unique(settings_seen_, entry);
         if (entry.value.IsMap() || (entry.value.IsSequence() && !setting->takes_list))
-            reject(entry, setting->allowed);
+            reject(entry, *setting);
         std::string text = text_of(entry.value);
         for (const Node& item : entry.value) {
             if (item.IsSequence() || item.IsMap() || !setting->parse(config_, text_of(item), file_))
-                reject({"an item of " + entry.key, line_of(item), item}, setting->allowed);
+                reject({"an item of " + entry.key, line_of(item), item}, *setting);
             text += " " + text_of(item);
         }
         if (!setting->parse(config_, text, file_))
-            reject(entry, setting->allowed);
+            reject(entry, *setting);
     }
 
     template <typename Value>

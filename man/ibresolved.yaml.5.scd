@@ -204,6 +204,23 @@ for a path to every port.
 	name, so it must be the same on every node. Allowed: an InfiniBand rate,
 	2.5 to 1200.
 
+*map.urls* (none)
+	The folders from which the fetcher downloads the fabric map; see
+	*ibresolved-map*(8). List one for each SM host of each subnet. Allowed: up
+	to 64 URLs that start with http://, https:// or file:///.
+
+*map.public_keys* (none)
+	The keys that a map's lease may be signed with, as *ibresolved-map keygen*
+	prints them. Without a key, the daemon uses no map. Allowed: up to 16 keys.
+
+*map.folder* (/run/ibresolved-map)
+	Where the fetcher puts the map, and where the daemon reads it.
+
+*map.interval* (3s)
+	How often the fetcher asks for a new lease. The daemon reads the folder
+	three times as often. Keep it under a third of the lease, which is 30 s by
+	default. Allowed: 50ms to 1m.
+
 *kernel.enabled* (true)
 	Whether the daemon answers the kernel's path queries.
 

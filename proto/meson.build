@@ -9,6 +9,8 @@ proto = declare_dependency(
     'acm_codec.cpp',
     'address.cpp',
     'device_codec.cpp',
+    'fabric/lease.cpp',
+    'fabric/map.cpp',
     'identifiers.cpp',
     'kernel_codec.cpp',
     'path.cpp',

@@ -61,6 +61,11 @@ paths:
   route_file: ./routes
 sa: {timeout: 50ms, retries: 5, max_window: 2, notices: true, bulk: false}
 multicast: {enabled: false, min_mtu: 4096, min_rate: 2.5}
+map:
+  urls: [http://sm1/map, "file:///shared/map/"]
+  public_keys: ed25519:Ab01000000000000000000000000000000000000000000000000000000000000
+  folder: maps
+  interval: 500ms
 kernel.enabled: false
 shared_table.enabled: false
 log: {level: debug, file: /var/log/test}
@@ -81,6 +86,7 @@ const Config everything_means = {
          {"", 1, {}, {address("null")}}},
     .hosts_file = "/etc/rdma/hosts",
     .route_file = "/etc/routes",
+    .map = {{"http://sm1/map", "file:///shared/map/"}, {{0xab, 1}}, "/etc/maps", 500ms},
     .kernel = false,
     .shared_table = false,
     .log_level = LogLevel::debug,
@@ -293,4 +299,19 @@ TEST_CASE("aliases work, within limits on size and depth")
     CHECK(error_in(replaced(std::string(50'000, '-'), '-', "- ")) == "nested too deeply");
     CHECK(error_in(std::string(100'000, '[')) == "too many brackets");
     CHECK(error_in(std::string(300'000, '\n')) == "larger than 256 KiB");
+}
+
+TEST_CASE("a bad URL or key is refused, and is not repeated in the error")
+{
+    const std::string digits(64, '7');
+    for (const std::string& line :
+         {"map.urls: ftp://user:" + digits + "@sm1/map",
+          "map.urls: ['http://sm1/map?" + digits + "']", "map.public_keys: " + digits,
+          "map.public_keys: [ed25519:" + digits + "7]",
+          "map.public_keys: ibresolved-private-key-1 " + digits}) {
+        CAPTURE(line);
+        const std::string error = error_in(line).text;
+        CHECK(error.find("is not valid; expected up to") != std::string::npos);
+        CHECK(error.find("777") == std::string::npos);
+    }
 }
