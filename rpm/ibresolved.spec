@@ -10,10 +10,13 @@ BuildRequires:  gcc-c++ >= 11
 BuildRequires:  meson >= 0.61
 BuildRequires:  pkgconfig(CLI11)
 BuildRequires:  pkgconfig(fmt)
+BuildRequires:  pkgconfig(libcurl)
 BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(librdmacm)
+BuildRequires:  pkgconfig(libsodium)
 BuildRequires:  pkgconfig(libsystemd)
+BuildRequires:  pkgconfig(libzstd)
 BuildRequires:  pkgconfig(nlohmann_json)
 BuildRequires:  pkgconfig(spdlog)
 BuildRequires:  pkgconfig(yaml-cpp)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash disable=SC2154 # the variables are those of ./dev
-# For ./dev: the binary tarball. It has the C++ libraries linked in, and is built against old
-# versions of the rest.
+# For ./dev: the binary tarball. It has the C++ libraries, libsodium and zstd linked in, and is
+# built against old versions of the rest.
 
 # copy_conda_licences PACKAGE... FOLDER
 copy_conda_licences() {
@@ -21,6 +21,9 @@ dist() (
     pc_file "$conda/own" fmt "-I$conda/include -DFMT_HEADER_ONLY" ""
     pc_file "$conda/own" spdlog "-DSPDLOG_FMT_EXTERNAL" ""
     pc_file "$conda/own" yaml-cpp "-DYAML_CPP_STATIC_DEFINE" "$conda/lib/libyaml-cpp.a"
+    pc_file "$conda/own" libsodium "" "$conda/lib/libsodium.a -pthread"
+    pc_file "$conda/own" libzstd "" "$conda/lib/libzstd.a -pthread"
+    # libcurl is left to the node, which has the certificates and gets the security updates.
     # Not -static-libgcc: glibc cancels a thread with the system's libgcc_s, and a second copy of
     # the unwinder makes that abort.
     export LDFLAGS="$LDFLAGS -static-libstdc++ -Wl,-z,relro,-z,now"
@@ -39,7 +42,8 @@ dist() (
     # shellcheck disable=SC2016
     patchelf --set-rpath '$ORIGIN/../lib' bin/*
     cp "$work/source/LICENSE" share/doc/ibresolved/
-    copy_conda_licences cli11 fmt nlohmann_json spdlog yaml-cpp-static share/doc/ibresolved/licences
+    copy_conda_licences cli11 fmt libsodium nlohmann_json spdlog yaml-cpp-static zstd-static \
+        share/doc/ibresolved/licences
 
     name=ibresolved-$(sbin/ibresolved --version | cut -d ' ' -f 2)-linux-$(uname -m).tar.xz
     # Files alone, so that unpacking changes no folder that is already there.
