@@ -78,7 +78,9 @@ def check_installation(machine, prefix, folder):
 
 
 def test_debian_packages(clone, machine, tmp_path):
-    run("dpkg-buildpackage", "--build=binary", "--no-sign", cwd=clone)
+    # Less debug information is quicker to make, and leaves the code as it is.
+    env = os.environ | {"DEB_CXXFLAGS_APPEND": "-g1"}
+    run("dpkg-buildpackage", "--build=binary", "--no-sign", cwd=clone, env=env)
     names = sorted(path.name.split("_")[0] for path in tmp_path.glob("*.deb"))
     assert [name for name in names if "dbgsym" not in name] == [
         "ibresolved",
@@ -95,8 +97,9 @@ def test_debian_packages(clone, machine, tmp_path):
 
 
 def test_meson_install(clone, machine, tmp_path):
-    # Not a unity build, as a distribution's would not be.
-    options = ["-Dtests=false", "-Dwerror=true", "--buildtype=plain"]
+    # A unity build takes half the time. `./dev test compilers` looks for what it would hide.
+    unity = ["--unity=on", "--unity-size=100"]
+    options = ["-Dtests=false", "-Dwerror=true", "--buildtype=plain", *unity]
     run("meson", "setup", "build", *options, cwd=clone)
     run("meson", "compile", "-C", "build", cwd=clone)
     machine(f"meson install -C {clone}/build; ldconfig; rm -rf {clone}")
