@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Compiles each source file of a Meson build alone, as far as its errors and warnings."""
+"""Compiles each unit of a Meson build, as far as its errors and warnings."""
 
 import json
 import os
@@ -22,11 +22,11 @@ def check(unit: dict[str, str]) -> bool:
 
 def main() -> int:
     units = json.loads(Path(sys.argv[1], "compile_commands.json").read_text())
-    # Some files are in several targets, and the build generates others.
-    sources = {unit["file"]: unit for unit in units if unit["file"].startswith("../")}
+    # Some files are in several targets, and the simulation's mutants exist only after a build.
+    sources = {unit["file"]: unit for unit in units if "mutant-" not in unit["file"]}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed = sum(pool.map(check, sources.values()))
-    print(f"{passed} of {len(sources)} files compile alone")
+    print(f"{passed} of {len(sources)} units compile")
     return 0 if 0 < passed == len(sources) else 1
 
 

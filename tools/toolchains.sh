@@ -23,13 +23,20 @@ use_conda() {
     ln -sfn /usr/include/systemd "$conda/own/systemd"
 }
 
-# A unity build hides a missing include, and newer standard libraries include less.
-compile_each_file() (
+# A unity build hides a missing include, and newer standard libraries include less. Both compilers
+# use the same one, so it is enough that one takes each file alone. That is clang, because it warns
+# of an unused constant only in the file that it is given.
+check_with_newest_compilers() (
+    local unity=on
     use_conda newest
     for compiler in g++ clang++; do
-        [ $compiler = g++ ] || export CC=$conda/bin/clang CXX=$conda/bin/clang++
-        configure "build-$compiler" --unity off -Dwerror=true --buildtype plain
-        echo "Checking each file with $("$CXX" --version | head -n 1)" >&2
+        if [ $compiler = clang++ ]; then
+            unity=off
+            # A template that another source file defines may link only in a unity build.
+            export CC=$conda/bin/clang CXX=$conda/bin/clang++ CXXFLAGS=-Wundefined-func-template
+        fi
+        configure "build-$compiler" --unity $unity -Dwerror=true --buildtype plain
+        echo "Checking with $("$CXX" --version | head -n 1)" >&2
         "$python" tools/check_syntax.py "build-$compiler"
     done
 )
