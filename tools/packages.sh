@@ -87,10 +87,14 @@ need() {
 }
 
 # conda_environment LIST: prints its folder, after making it if need be.
-conda_environment() {
-    local packages folder output
+conda_environment() (
+    local packages folder output lock
     read -ra packages <<<"$(listed conda "$1" | sed "s/linux-64/linux-$(uname -m | sed s/x86_//)/g")"
     folder=$(cached "conda/$1" "${packages[@]}")
+    # CI runs two steps at a time, and both may want it.
+    mkdir -p "$cache/conda"
+    exec {lock}>"$folder.lock"
+    flock "$lock"
     if [ ! -e "$folder/complete" ]; then
         command -v micromamba >/dev/null ||
             { echo "./dev: this needs micromamba, to install from conda-forge" >&2 && return 1; }
@@ -101,4 +105,4 @@ conda_environment() {
         touch "$folder/complete"
     fi
     echo "$folder"
-}
+)
