@@ -6,6 +6,7 @@ node = declare_dependency(
     'kernel_listeners.cpp',
     'ports.cpp',
     'sa_port.cpp',
+    'sa_probe.cpp',
     dependencies: [proto, ibumad, ibverbs],
   ),
   include_directories: '.',

@@ -75,6 +75,16 @@ bool SaPort::wait(int milliseconds) const
 
 SaPort::Received SaPort::receive() const
 {
+    Undecoded received = receive_undecoded();
+    if (!received.mad.empty())
+        std::visit(
+            [&](auto&& what) { received.envelope.what = std::forward<decltype(what)>(what); },
+            sa::decode(received.mad));
+    return std::move(received.envelope);
+}
+
+SaPort::Undecoded SaPort::receive_undecoded() const
+{
     auto length = static_cast<int>(sa::mad_size);
     Bytes buffer(umad_size() + sa::mad_size);
     int result = umad_recv(umad_, buffer.data(), &length, 0);
@@ -84,7 +94,7 @@ SaPort::Received SaPort::receive() const
         result = umad_recv(umad_, buffer.data(), &length, 0);
     }
     if (result < 0 && errno != EAGAIN && errno != EINTR)
-        return {.what = Lost{}};
+        return {{.what = Lost{}}};
     // A query that timed out comes back with a status. We ignore it, because the core has its own
     // timers.
     if (result < 0 || umad_status(buffer.data()) != 0)
@@ -94,11 +104,9 @@ SaPort::Received SaPort::receive() const
     Received received{Lid{be16toh(sender.lid)}};
     if (sender.grh_present)
         received.sender_gid = Gid::load(sender.gid);
-    const ByteView mad(static_cast<const uint8_t*>(umad_get_mad(buffer.data())),
-                       static_cast<size_t>(length));
-    std::visit([&](auto&& what) { received.what = std::forward<decltype(what)>(what); },
-               sa::decode(mad));
-    return received;
+    buffer.erase(buffer.begin(), buffer.begin() + static_cast<ptrdiff_t>(umad_size()));
+    buffer.resize(static_cast<size_t>(length));
+    return {std::move(received), std::move(buffer)};
 }
 
 bool SaPort::want_reports(bool wanted)

@@ -20,6 +20,12 @@ public:
         std::variant<std::monostate, sa::Reply, sa::Report, Lost> what;
     };
 
+    // A MAD before it is decoded. It is empty if there was none.
+    struct Undecoded {
+        Received envelope;
+        Bytes mad;
+    };
+
     // Throws std::system_error.
     explicit SaPort(const PortInfo& port);
     SaPort(const SaPort&) = delete;
@@ -32,8 +38,9 @@ public:
     // Waits until receive() has something, and returns whether it has. A negative time waits for
     // ever. This is a cancellation point.
     [[nodiscard]] bool wait(int milliseconds) const;
-    // Never blocks.
+    // These two never block.
     [[nodiscard]] Received receive() const;
+    [[nodiscard]] Undecoded receive_undecoded() const;
 
     // Registers for the SA's Reports, or unregisters. Returns whether Reports will come, because
     // only one program on a port can have them.

@@ -156,6 +156,12 @@ umad_sa_packet join_packet(const Join& join)
     return packet_of(UMAD_METHOD_SET, UMAD_SA_ATTR_MCMEMBER_REC, components, record);
 }
 
+Mad with_tid(umad_sa_packet packet, Tid tid)
+{
+    packet.mad_hdr.tid = htobe64(static_cast<uint32_t>(tid));
+    return std::bit_cast<Mad>(packet);
+}
+
 Status status_of(uint16_t mad_status)
 {
     if (mad_status == UMAD_STATUS_SUCCESS)
@@ -174,15 +180,13 @@ Status status_of(uint16_t mad_status)
     }
 }
 
-std::vector<Path> bulk_rows(const umad_sa_packet& packet, ByteView mad)
+std::vector<Path> bulk_rows(ByteView mad)
 {
+    const std::vector<ByteView> records = records_in(mad, sizeof(ibv_path_record));
     std::vector<Path> rows;
-    const size_t stride = size_t{be16toh(packet.attr_offset)} * 8;
-    if (stride < sizeof(ibv_path_record))
-        return rows;
-    rows.reserve(mad.size() / stride);
-    for (size_t at = data_offset; at + sizeof(ibv_path_record) <= mad.size(); at += stride)
-        rows.push_back(Path::from_wire(read_wire<ibv_path_record>(mad, at)));
+    rows.reserve(records.size());
+    for (const ByteView record : records)
+        rows.push_back(Path::from_wire(read_wire<ibv_path_record>(record)));
     return rows;
 }
 
@@ -210,7 +214,7 @@ decltype(Reply::body) body_of(const umad_sa_packet& packet, ByteView mad)
     switch (be16toh(packet.mad_hdr.attr_id)) {
     case UMAD_SA_ATTR_PATH_REC:
         if (packet.mad_hdr.method == UMAD_SA_METHOD_GET_TABLE_RESP)
-            return bulk_rows(packet, mad);
+            return bulk_rows(mad);
         if (mad.size() < data_offset + sizeof(ibv_path_record))
             return {};
         return std::vector{Path::from_wire(read_wire<ibv_path_record>(mad, data_offset))};
@@ -248,7 +252,7 @@ Report report_of(umad_sa_packet packet, ByteView mad)
 
 Mad encode(const Query& query, Tid tid)
 {
-    umad_sa_packet packet = std::visit(
+    const umad_sa_packet packet = std::visit(
         Overloaded{
             [](const GetPath& get) { return path_packet(UMAD_METHOD_GET, get.query); },
             [](const GetBulkPaths& get) {
@@ -269,8 +273,28 @@ Mad encode(const Query& query, Tid tid)
             [](const Join& join) { return join_packet(join); },
         },
         query);
-    packet.mad_hdr.tid = htobe64(static_cast<uint32_t>(tid));
-    return std::bit_cast<Mad>(packet);
+    return with_tid(packet, tid);
+}
+
+Mad encode(const GetRecords& query, Tid tid)
+{
+    umad_sa_packet packet =
+        packet_of(UMAD_SA_METHOD_GET_TABLE, query.attribute, query.components, query.pattern);
+    const uint64_t key = htobe64(query.key);
+    std::memcpy(packet.sm_key, &key, sizeof(key));
+    return with_tid(packet, tid);
+}
+
+std::vector<ByteView> records_in(ByteView mad, size_t size)
+{
+    std::vector<ByteView> records;
+    const size_t stride = size_t{be16toh(read_wire<umad_sa_packet>(mad).attr_offset)} * 8;
+    if (stride < size)
+        return records;
+    records.reserve(mad.size() / stride);
+    for (size_t at = data_offset; at + size <= mad.size(); at += stride)
+        records.push_back(mad.subspan(at, size));
+    return records;
 }
 
 std::variant<std::monostate, Reply, Report> decode(ByteView mad)

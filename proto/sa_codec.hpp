@@ -101,7 +101,20 @@ struct Report {
     Mad acknowledgement{};
 };
 
+// A GetTable for any kind of record, as the fabric map's publisher needs. The components say which
+// fields of the pattern the records must match. Only some kinds need the SA's key.
+struct GetRecords {
+    uint16_t attribute = 0;
+    uint64_t components = 0;
+    std::array<uint8_t, 8> pattern{};
+    uint64_t key = 0;
+};
+
 Mad encode(const Query& query, Tid tid);
+Mad encode(const GetRecords& query, Tid tid);
+
+// The records of a GetTable's reply, if they have at least this size.
+std::vector<ByteView> records_in(ByteView mad, size_t size);
 
 // Takes one MAD or a reassembled bulk reply. Returns monostate if it is neither a reply nor a
 // Report.

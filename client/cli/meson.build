@@ -17,7 +17,6 @@ resolve_cli = executable(
   'doctor/node_checks.cpp',
   'doctor/node_report.cpp',
   'doctor/path_checks.cpp',
-  'doctor/sa_probe.cpp',
   'files.cpp',
   'formatting.cpp',
   'library.cpp',

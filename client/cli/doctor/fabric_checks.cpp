@@ -33,7 +33,7 @@ Finding judge_unopened(const PortInfo& port, const std::system_error& failure)
 }
 
 // Returns false if the SA is not worth asking more.
-bool check_sa(SaProbe& probe, Findings& findings)
+bool check_sa(node::SaProbe& probe, Findings& findings)
 {
     const PortInfo& port = probe.port();
     // A port that is only a limited member has no path to itself, but every port has one to the SM.
@@ -58,7 +58,7 @@ bool check_sa(SaProbe& probe, Findings& findings)
 
 // A bulk query would cost the SA too much for a check. An SA that withholds bulk replies withholds
 // LinkRecords too, so this asks for the port's link instead.
-void check_permissions(SaProbe& probe, const control::PortStatus* status, Findings& findings)
+void check_permissions(node::SaProbe& probe, const control::PortStatus* status, Findings& findings)
 {
     const std::string name = probe.port().name();
     const size_t before = findings.size();
@@ -85,7 +85,7 @@ void check_permissions(SaProbe& probe, const control::PortStatus* status, Findin
              "The SA also describes this port's link, so it seems to trust the node."});
 }
 
-Finding check_qos(SaProbe& probe, const NodeReport& node)
+Finding check_qos(node::SaProbe& probe, const NodeReport& node)
 {
     const std::string name = probe.port().name();
     const auto reply = probe.ask(sa::GetClassPortInfo{});
@@ -126,7 +126,7 @@ Finding check_qos(SaProbe& probe, const NodeReport& node)
 size_t check_fabric(const Options& options, const NodeReport& node, Findings& findings)
 {
     const auto timeout = options.timeout / tries_per_timeout + std::chrono::milliseconds(1);
-    std::list<SaProbe> probes;
+    std::list<node::SaProbe> probes;
     SaProbes answering;
     for (const auto& [name, adapter] : node.adapters) {
         for (const PortInfo& port : adapter.ports) {
@@ -138,7 +138,7 @@ size_t check_fabric(const Options& options, const NodeReport& node, Findings& fi
                 findings.push_back(judge_unopened(port, failure));
                 continue;
             }
-            SaProbe& probe = probes.back();
+            node::SaProbe& probe = probes.back();
             if (!check_sa(probe, findings))
                 continue;
             check_permissions(probe, node.port_status(port.name()), findings);
@@ -150,7 +150,7 @@ size_t check_fabric(const Options& options, const NodeReport& node, Findings& fi
     check_peers(options, answering, findings);
 
     size_t sent = 0;
-    for (const SaProbe& probe : probes)
+    for (const node::SaProbe& probe : probes)
         sent += probe.sent();
     return sent;
 }

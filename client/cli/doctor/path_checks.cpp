@@ -54,7 +54,7 @@ PathQuery to_query(const QueryFields& query, const Gid& source)
 }
 
 // The caller fills in the finding's check and subject.
-Finding compare_with_sa(SaProbe& probe, const QueryFields& query, const PathFields& ours)
+Finding compare_with_sa(node::SaProbe& probe, const QueryFields& query, const PathFields& ours)
 {
     const std::string destination = to_string(ours.dgid);
     const auto reply = probe.ask(sa::GetPath{to_query(query, ours.sgid)});
@@ -107,7 +107,7 @@ Samples sample_cache(const Options& options)
     return samples;
 }
 
-Finding check_sample(SaProbe& probe, const std::vector<PathItem>& sample)
+Finding check_sample(node::SaProbe& probe, const std::vector<PathItem>& sample)
 {
     if (sample.empty())
         return {Level::skipped,

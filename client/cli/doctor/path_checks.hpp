@@ -8,7 +8,7 @@
 namespace ibr::cli {
 
 // The probe of each port whose SA has answered, by the port's name.
-using SaProbes = std::map<std::string, SaProbe*>;
+using SaProbes = std::map<std::string, node::SaProbe*>;
 
 void check_cached_paths(const Options& options, const SaProbes& probes, Findings& findings);
 void check_peers(const Options& options, const SaProbes& probes, Findings& findings);
