@@ -13,6 +13,7 @@ proto = declare_dependency(
     'fabric/map.cpp',
     'identifiers.cpp',
     'kernel_codec.cpp',
+    'metrics_page.cpp',
     'path.cpp',
     'peer_codec.cpp',
     'port_info.cpp',

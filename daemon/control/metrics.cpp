@@ -5,34 +5,14 @@
 namespace ibr::control {
 namespace {
 
-double exact_seconds(Duration duration)
-{
-    return std::chrono::duration<double>(duration).count();
-}
-
 std::string joined(const std::string& labels, const std::string& more)
 {
     return labels.empty() ? more : labels + "," + more;
 }
 
-class Page {
+class Page : public MetricsPage {
 public:
-    // Prometheus wants the samples of one family together. add() adds to the family begun last.
-    void begin(std::string_view name, std::string_view help)
-    {
-        const char* type = name.ends_with("_total") ? "counter" : "gauge";
-        if (name.ends_with("_duration_seconds"))
-            type = "histogram";
-        name_ = fmt::format("ibresolved_{}", name);
-        text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help, type);
-    }
-
-    template <typename Number>
-    void add(const std::string& labels, Number value, std::string_view suffix = {})
-    {
-        text_ += fmt::format("{}{}{} {}\n", name_, suffix, labels.empty() ? "" : "{" + labels + "}",
-                             +value);
-    }
+    using MetricsPage::add;
 
     void add(const std::string& labels, const Histogram& histogram)
     {
@@ -55,12 +35,6 @@ public:
         begin(name, help);
         add({}, value);
     }
-
-    std::string take() { return std::move(text_); }
-
-private:
-    std::string name_;
-    std::string text_;
 };
 
 void add_requests(Page& page, const Resolver& resolver)
@@ -137,17 +111,6 @@ void add_ports(Page& page, const Resolver& resolver, const Health& health)
 }
 
 } // namespace
-
-std::string label(std::string_view name, std::string_view value)
-{
-    std::string text = fmt::format("{}=\"", name);
-    for (const char c : printable(value)) {
-        if (c == '"' || c == '\\')
-            text += '\\';
-        text += c;
-    }
-    return text + '"';
-}
 
 std::string metrics(const DaemonParts& daemon, const Health& health)
 {
