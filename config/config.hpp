@@ -73,6 +73,10 @@ public:
 // Each warning names its file and line, and is safe to print. A file gives at most 21.
 using Warnings = std::vector<std::string>;
 
+// A duration as the settings spell it, such as 30s, and what to tell a user who got it wrong.
+std::optional<Duration> parse_duration(std::string_view text, Duration min, Duration max);
+std::string duration_syntax(Duration min, Duration max);
+
 // The four functions below may block on a file, throw Error, and may run on any thread.
 Config load(const Flags& flags, Warnings& warnings);
 

@@ -414,6 +414,16 @@ std::vector<Setting> make_settings()
 
 } // namespace
 
+std::optional<Duration> parse_duration(std::string_view text, Duration min, Duration max)
+{
+    return Time{min, max}.parse(text, {});
+}
+
+std::string duration_syntax(Duration min, Duration max)
+{
+    return Time{min, max}.allowed();
+}
+
 std::span<const Setting> settings()
 {
     static const std::vector<Setting> table = make_settings();

@@ -100,6 +100,7 @@ void Daemon::apply(config::Config config)
     config_ = std::move(config);
     configure_resolver();
     route_file_.set_path(config_.route_file);
+    map_folder_.configure(config_.map);
     table_.set_enabled(config_.shared_table);
     clients_.set_limit(config_.server.max_clients);
     update_kernel_service();
@@ -181,6 +182,7 @@ void Daemon::on_ports_changed()
 {
     update_kernel_service();
     route_file_.seed_new_ports();
+    map_folder_.read();
     service_manager_.set_status(status_line());
 }
 

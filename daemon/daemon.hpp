@@ -9,6 +9,7 @@
 #include "ip_monitor.hpp"
 #include "kernel_service.hpp"
 #include "librdmacm_listeners.hpp"
+#include "map_folder.hpp"
 #include "process.hpp"
 #include "reloader.hpp"
 #include "route_file.hpp"
@@ -57,6 +58,7 @@ private:
     IpMonitor ip_monitor_;
     HostNameWatch host_name_watch_{loop_, [this] { configure_resolver(); }};
     RouteFile route_file_;
+    MapFolder map_folder_{loop_, background_, resolver_};
 
     SharedTable table_;
     RequestDispatcher dispatcher_;

@@ -18,7 +18,7 @@ struct RemotePort {
 
 // An answer comes from cache entries and from this node's own state. Cache adds to these whenever
 // an entry is erased, evicted or changed. Resolver adds to them when the settings, the endpoints,
-// the hosts file or the routes change. Nothing else does.
+// the hosts file or the routes change. PortMap does for its own answers. Nothing else does.
 struct Invalidations {
     std::set<RemotePort> remote_ports; // answers whose path leads to one of these
     std::set<Address> addresses;       // answers for one of these names or IP addresses

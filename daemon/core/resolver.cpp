@@ -126,6 +126,19 @@ void Resolver::seed_paths(const RouteSeed& seed, Duration age)
             port.import_route_file(seed, context_.now - age);
 }
 
+void Resolver::offer_map(Guid local_port, const MapOffer& offer)
+{
+    for (auto& [id, port] : ports_)
+        if (port.info().gid().guid == local_port)
+            port.offer_map(offer);
+}
+
+void Resolver::turn_map_off()
+{
+    for (auto& [id, port] : ports_)
+        port.paths().map().turn_off();
+}
+
 void Resolver::rebuild_endpoints()
 {
     const Endpoints old = std::exchange(endpoints_, Endpoints(ports_, local_names_));
@@ -270,7 +283,7 @@ std::set<Guid> Resolver::ports_named(const Port& port, const Destination& destin
     if (const auto* gid = std::get_if<Gid>(&destination))
         guids.insert(gid->guid);
     if (const auto* lid = std::get_if<Lid>(&destination))
-        guids = port.paths().cache().ports_at(*lid);
+        guids = port.paths().ports_at(*lid);
     if (const auto* named = std::get_if<Address>(&destination)) {
         std::vector<Address> candidates = names_.cached(*named);
         candidates.push_back(*named);
@@ -295,7 +308,7 @@ Resolver::Flushed Resolver::flush(std::optional<PortId> only, const Destination&
 
     Flushed flushed;
     for (const auto& [id, guids] : targets) {
-        flushed.paths += ports_.at(id).paths().cache().invalidate_ports(guids);
+        flushed.paths += ports_.at(id).paths().invalidate_ports(guids);
         flushed.addresses += addresses_.cache().erase_ports(id, guids);
     }
     addresses_.cache().clear_failures();

@@ -55,6 +55,11 @@ public:
     void set_hosts(std::vector<Host> hosts);
     void seed_paths(const RouteSeed& seed, Duration age);
 
+    // The fabric map. A port's first offer turns it on there. Set the wall clock's lead before
+    // each.
+    void offer_map(Guid local_port, const MapOffer& offer);
+    void turn_map_off();
+
     // Events on the fabric. A port event invalidates the port's paths, even if the port turns out
     // to look the same as before. Its requests then wait for the next update_port().
     void on_port_event(PortId id);

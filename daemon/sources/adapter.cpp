@@ -237,8 +237,7 @@ void Adapter::announce(PortId id, OpenPort& port)
     if (wants_notices && !port.info.has_reports)
         log_once(LogLevel::info, port.info.name(),
                  "another program takes the SA's notices; going on without them");
-    resolver.set_wall_clock_lead(std::chrono::system_clock::now().time_since_epoch() -
-                                 std::chrono::steady_clock::now().time_since_epoch());
+    resolver.set_wall_clock_lead(wall_clock_lead());
     resolver.update_port(id, port.info);
 }
 

@@ -14,6 +14,13 @@
 
 namespace ibr {
 
+// CLOCK_REALTIME minus the loop's clock.
+inline std::chrono::nanoseconds wall_clock_lead()
+{
+    return std::chrono::system_clock::now().time_since_epoch() -
+           std::chrono::steady_clock::now().time_since_epoch();
+}
+
 class Timer;
 class Watch;
 

@@ -26,6 +26,21 @@ LogLevel level();
 // becomes the journal field IB_PORT.
 void write(LogLevel level, std::string_view port, std::string_view text);
 
+// Logs a condition when it begins, and not again while it lasts.
+class Condition {
+public:
+    void set(LogLevel level, std::string text)
+    {
+        if (text != text_)
+            write(level, {}, text);
+        text_ = std::move(text);
+    }
+    void clear() { text_.clear(); }
+
+private:
+    std::string text_;
+};
+
 template <typename... Args>
 void error(fmt::format_string<Args...> format, Args&&... args)
 {

@@ -76,6 +76,7 @@ Bytes encode_lease(const Lease& lease, const PrivateKey& key)
         out.number(raw(port.guid), 8);
         out.number(raw(port.lid), 2);
         out.number(port.generation, 8);
+        out.number(port.has_changed_back ? 1 : 0, 1);
     });
     out.wire(key.sign(out.bytes()));
     return out.take();
@@ -107,7 +108,8 @@ Lease decode_lease_without_checking(ByteView file)
                 .withheld = in.text(),
                 .named = {read_ranges(in), read_ranges(in)}};
     in.list([&] {
-        const ChangedPort port{in.number<Guid>(), in.number<Lid>(), in.number<uint64_t>()};
+        const ChangedPort port{in.number<Guid>(), in.number<Lid>(), in.number<uint64_t>(),
+                               in.number<uint8_t>() != 0};
         in.require(lease.changed_ports.empty() || lease.changed_ports.back().guid < port.guid);
         lease.changed_ports.push_back(port);
     });

@@ -54,9 +54,16 @@ void NamedByQos::normalise()
     }
 }
 
-bool Lease::lists(Guid port) const
+const ChangedPort* Lease::find(Guid port) const
 {
-    return std::ranges::binary_search(changed_ports, port, {}, &ChangedPort::guid);
+    const auto found = std::ranges::lower_bound(changed_ports, port, {}, &ChangedPort::guid);
+    return found != changed_ports.end() && found->guid == port ? &*found : nullptr;
+}
+
+bool Lease::outdates(Guid port) const
+{
+    const ChangedPort* changed = find(port);
+    return changed && !changed->has_changed_back;
 }
 
 std::string to_hex(const std::array<uint8_t, 32>& bytes)

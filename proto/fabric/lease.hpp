@@ -44,6 +44,9 @@ struct ChangedPort {
     Guid guid{};
     Lid lid{};               // its base LID now, or zero if it has gone
     uint64_t generation = 0; // of its latest change
+    // It is as the map says again. It stays listed for one duration of the lease, for the nodes
+    // that have cached a path to it meanwhile.
+    bool has_changed_back = false;
 
     auto operator<=>(const ChangedPort&) const = default;
 };
@@ -69,7 +72,9 @@ struct Lease {
     NamedByQos named;
     std::vector<ChangedPort> changed_ports; // sorted
 
-    [[nodiscard]] bool lists(Guid port) const;
+    [[nodiscard]] const ChangedPort* find(Guid port) const;
+    // Whether the map's paths to and from this port must not be used.
+    [[nodiscard]] bool outdates(Guid port) const;
 
     bool operator==(const Lease&) const = default;
 };

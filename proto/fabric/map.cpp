@@ -62,15 +62,6 @@ std::optional<PortClass> Directory::class_of(const MapPort& port, Pkey partition
     return PortClass{port.link, is_full_member};
 }
 
-RouteKind route_kind(const MapPort& source, const MapPort& destination, RouteRow row, Lid dlid)
-{
-    if (source.guid == destination.guid)
-        return RouteKind::loopback;
-    const RouteKind kind{row[raw(dlid)]};
-    return kind != RouteKind::none && source.leaf == destination.leaf ? RouteKind::within_leaf
-                                                                      : kind;
-}
-
 MapView::MapView(std::shared_ptr<const Directory> directory, const MapPort& source)
     : directory_(std::move(directory)), source_(source),
       has_route_back_(size_t{directory_->leaf_count} * source.lid_count())

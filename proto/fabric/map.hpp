@@ -101,7 +101,15 @@ private:
 // only whether that is RouteKind::none.
 using RouteRow = ByteView;
 
-RouteKind route_kind(const MapPort& source, const MapPort& destination, RouteRow row, Lid dlid);
+inline RouteKind route_kind(const MapPort& source, const MapPort& destination, RouteRow row,
+                            Lid dlid)
+{
+    if (source.guid == destination.guid)
+        return RouteKind::loopback;
+    const RouteKind kind{row[raw(dlid)]};
+    return kind != RouteKind::none && source.leaf == destination.leaf ? RouteKind::within_leaf
+                                                                      : kind;
+}
 
 struct Map {
     Directory directory;

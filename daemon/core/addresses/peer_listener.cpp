@@ -30,7 +30,7 @@ bool PeerListener::handle(const Endpoint& endpoint, const PeerSender& sender,
         return false;
 
     PathFinder& paths = ports_.at(endpoint.id.port).paths();
-    if (paths.cache().has_other_lid(sender.gid, sender.lid))
+    if (paths.has_other_lid(sender.gid, sender.lid))
         paths.invalidate_port(sender.gid, "it sent a datagram from another LID");
 
     if (message.is_answer) {

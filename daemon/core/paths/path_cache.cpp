@@ -269,11 +269,13 @@ size_t PathCache::invalidate_everything()
     return drop_everything();
 }
 
-size_t PathCache::invalidate_learned_since(Time time)
+size_t PathCache::invalidate_learned_between(Time from, Time until)
 {
     outdate_all_replies();
     clear_failures();
-    return erase_if([&](const PathQuery&, const Entry& entry) { return entry.learned >= time; });
+    return erase_if([&](const PathQuery&, const Entry& entry) {
+        return entry.learned >= from && entry.learned < until;
+    });
 }
 
 // With a zero GUID, this erases the failures of every query by LID.

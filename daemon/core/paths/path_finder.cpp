@@ -20,6 +20,10 @@ constexpr size_t max_conflicting_ports = 1'024;
 
 StageResult<Path> PathFinder::find(const PathQuery& query, const LookupOptions& options)
 {
+    // The map goes first, because its answers are seconds old where the cache's may be minutes.
+    if (const auto found = options.only_since ? std::nullopt : map_.find(query))
+        return *found;
+
     const PathPolicy& policy = context_.policy.paths;
     const bool sa_is_down = scheduler_.health() == SaHealth::down;
     scheduler_.keep_probing(context_.now + idle_time);
@@ -28,8 +32,9 @@ StageResult<Path> PathFinder::find(const PathQuery& query, const LookupOptions& 
         StageResult<Path> found = entry->result(policy.max_age);
         if (entry->satisfies(options, context_.now, policy.max_age)) {
             // A path that a peer gave is refreshed by asking the peer.
-            if (context_.now >= found.good_until && !sa_is_down && entry->origin != Origin::peer)
-                refresh(query, options);
+            if (context_.now >= found.good_until && !sa_is_down && entry->origin != Origin::peer &&
+                ask_in_background(query, options))
+                bulk_.note_miss(query);
             return found;
         }
         found.stale = true;
@@ -37,6 +42,9 @@ StageResult<Path> PathFinder::find(const PathQuery& query, const LookupOptions& 
             entry->satisfies(options, context_.now, policy.max_age + policy.serve_stale))
             return found;
     }
+    if (const auto found =
+            sa_is_down && !options.only_since ? map_.find_stale(query) : std::nullopt)
+        return *found;
     if (const Cause cause = cache_.failure(query, options, context_.now); cause != Cause::none)
         return {.cause = cause};
     // The SA may still have an open lookup's query in its queue. If we refused the request, its
@@ -60,14 +68,51 @@ StageResult<Path> PathFinder::start_lookup(const PathQuery& query, const LookupO
     return {.cause = Cause::pending, .merged = lookup.waiters.size() > 1};
 }
 
-void PathFinder::refresh(const PathQuery& query, const LookupOptions& options)
+// Returns false if the query is under way, has just failed, or finds the queue full.
+bool PathFinder::ask_in_background(const PathQuery& query, const LookupOptions& options)
 {
     if (cache_.lookup(query) || cache_.failure(query, options, context_.now) != Cause::none ||
         scheduler_.queued(Priority::background) >= limits::prefetches + limits::refreshes)
-        return;
+        return false;
     cache_.open(query).first.work =
         scheduler_.submit(sa::GetPath{query}, Priority::background, options.owner);
-    bulk_.note_miss(query);
+    return true;
+}
+
+bool PathFinder::take_map(const MapOffer& offer)
+{
+    const bool was_in_use = map_.state() == MapState::in_use;
+    const std::optional<LeaseNews> news = map_.take(offer);
+    if (!news)
+        return false;
+    drop_outdated(*news);
+    // The map may now answer what these requests wait for.
+    if (!was_in_use && map_.state() == MapState::in_use)
+        for (const auto& [query, lookup] : cache_.lookups())
+            context_.wake(lookup.waiters);
+    return true;
+}
+
+void PathFinder::drop_outdated(const LeaseNews& news)
+{
+    size_t dropped = 0;
+    if (news.everything)
+        dropped = cache_.invalidate_everything();
+    else if (news.everything_before)
+        dropped = cache_.invalidate_learned_between(Time::min(), *news.everything_before);
+    else
+        dropped = cache_.invalidate_ports(news.ports, news.lids);
+    if (dropped > 0)
+        context_.out.events.push_back(
+            {news.ports.empty() ? LogLevel::info : LogLevel::debug, port_.name(),
+             fmt::format("the fabric map's lease tells of a change; dropped {} paths", dropped)});
+}
+
+void PathFinder::check_map()
+{
+    if (const std::optional<PathQuery> query = map_.step();
+        query && scheduler_.health() != SaHealth::down)
+        ask_in_background(*query, {.since = context_.now});
 }
 
 void PathFinder::leave(const PathQuery& query, RequestId waiter)
@@ -130,6 +175,8 @@ void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
     // Even an answer that is too old to store invalidates what it contradicts.
     Conflicts conflicts;
     const bool is_latest = cache_.find_conflicts(query, path, result.asked, conflicts);
+    if (is_current)
+        map_.compare(query, path, result.asked);
     invalidate(conflicts);
     if (!is_current || !is_latest)
         return;
@@ -150,8 +197,9 @@ void PathFinder::continue_import()
         import.begin_storing();
     }
     while (const Path* row = import.next_row()) {
-        // A row that nobody has asked for evicts nothing.
         const PathQuery query = import.query_for(*row);
+        map_.compare(query, *row, import.result().asked);
+        // A row that nobody has asked for evicts nothing.
         if (cache_.answers().size() < context_.policy.paths.capacity ||
             cache_.answers().contains(query) || cache_.lookup(query)) {
             remember(query, *row, import.result().asked);
@@ -187,11 +235,31 @@ void PathFinder::invalidate(const Conflicts& conflicts)
         invalidate_everything(
             fmt::format("the SA has changed the paths to {} ports", conflicts.ports.size()));
     else
-        cache_.invalidate_ports(conflicts.ports, conflicts.reassigned_lids);
+        invalidate_ports(conflicts.ports, conflicts.reassigned_lids);
+}
+
+size_t PathFinder::invalidate_ports(const std::set<Guid>& ports, const std::set<Lid>& lids)
+{
+    map_.doubt(ports);
+    return cache_.invalidate_ports(ports, lids);
+}
+
+bool PathFinder::has_other_lid(const Gid& port, Lid lid) const
+{
+    return cache_.has_other_lid(port, lid) || map_.has_other_lid(port, lid);
+}
+
+std::set<Guid> PathFinder::ports_at(Lid lid) const
+{
+    std::set<Guid> ports = cache_.ports_at(lid);
+    if (const std::optional<Guid> in_map = map_.port_at(lid))
+        ports.insert(*in_map);
+    return ports;
 }
 
 void PathFinder::invalidate_everything(std::string_view reason)
 {
+    map_.doubt_everything();
     if (const size_t dropped = cache_.invalidate_everything(); dropped > 0)
         context_.out.events.push_back(
             {LogLevel::info, port_.name(), fmt::format("{}; dropped {} paths", reason, dropped)});
@@ -199,6 +267,7 @@ void PathFinder::invalidate_everything(std::string_view reason)
 
 void PathFinder::invalidate_port(const Gid& port, std::string_view reason)
 {
+    map_.doubt({port.guid});
     // A dead peer's neighbour entry fails again and again, and each new epoch would make the
     // queries by LID that are under way start over.
     if (!cache_.mentions(port))
@@ -212,6 +281,7 @@ void PathFinder::invalidate_port(const Gid& port, std::string_view reason)
 size_t PathFinder::reset()
 {
     bulk_.forget_bursts();
+    map_.doubt_everything();
     // The source or the partition of a lookup may be gone, so its requests must choose again.
     std::vector<PathQuery> refreshes;
     for (const auto& [query, lookup] : cache_.lookups()) {

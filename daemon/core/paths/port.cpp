@@ -73,15 +73,33 @@ void Port::on_reply(sa::Reply reply)
 void Port::on_notices(const std::set<Guid>& ports)
 {
     scheduler_.stats().notices += ports.size();
-    const size_t dropped = paths_.cache().invalidate_ports(ports);
+    const size_t dropped = paths_.invalidate_ports(ports);
     report(LogLevel::debug, fmt::format("notice that {} came or went; dropped {} paths",
                                         ports.size() == 1 ? "port " + to_string(*ports.begin())
                                                           : fmt::format("{} ports", ports.size()),
                                         dropped));
 }
 
+// The lease says whether QoS is on, which spares the SA that query after each idle spell.
+void Port::offer_map(const MapOffer& offer)
+{
+    if (!paths_.take_map(offer) || !paths_.map().knows_the_sm())
+        return;
+    const LeaseHolder& holder = *paths_.map().holder();
+    const std::optional<bool> had_qos = session_.supports_qos();
+    session_.learn_qos(holder.lease()->has_qos, holder.agreed_at() - LeaseHolder::clock_tolerance);
+    follow_qos(had_qos);
+}
+
+void Port::follow_qos(std::optional<bool> had_qos)
+{
+    if (had_qos && had_qos != session_.supports_qos())
+        paths_.invalidate_everything("the SA has turned QoS on or off");
+}
+
 void Port::expire()
 {
+    paths_.check_map();
     scheduler_.expire();
     collect_results();
 }
@@ -118,8 +136,7 @@ void Port::complete(SaResult result)
     paths_.complete(std::move(result));
     if (!was_subscribed && session_.is_subscribed())
         close_subscription_gap();
-    if (had_qos && had_qos != session_.supports_qos())
-        paths_.invalidate_everything("the SA has turned QoS on or off");
+    follow_qos(had_qos);
     // If QoS is off, lookups that differ only in their service ID can now share one query.
     if (tells_of_qos)
         for (const auto& [query, lookup] : paths_.cache().lookups())
@@ -160,8 +177,9 @@ void Port::follow_sa_health()
 void Port::close_subscription_gap()
 {
     const bool is_short = context_.now - opened_at_ < longest_unobserved_time;
-    const size_t dropped = is_short ? paths_.cache().invalidate_learned_since(opened_at_)
-                                    : paths_.cache().invalidate_everything();
+    const size_t dropped = is_short
+                               ? paths_.cache().invalidate_learned_between(opened_at_, Time::max())
+                               : paths_.cache().invalidate_everything();
     report(LogLevel::debug, fmt::format("subscribed to notices; dropped {} paths", dropped));
 }
 
@@ -183,7 +201,8 @@ Time Port::next_deadline() const
     if (is_importing())
         return context_.now;
     return is_suspended_ ? Time::max()
-                         : std::min(scheduler_.next_deadline(), session_.next_deadline());
+                         : std::min({scheduler_.next_deadline(), session_.next_deadline(),
+                                     paths_.map().next_deadline()});
 }
 
 void Port::normalise(PathQuery& hint, Time& good_until)

@@ -25,6 +25,7 @@ public:
     bool update(PortInfo info);
     void on_reply(sa::Reply reply);
     void on_notices(const std::set<Guid>& ports);
+    void offer_map(const MapOffer& offer);
 
     void expire();
     // Takes one result of the SA into the cache, or this turn's part of an import. Returns false if
@@ -65,6 +66,7 @@ private:
     void collect_results();
     void complete(SaResult result);
     void follow_sa_health();
+    void follow_qos(std::optional<bool> had_qos);
     void close_subscription_gap();
     void report(LogLevel level, std::string text);
     void report_state();

@@ -90,7 +90,7 @@ constexpr bool is_left_to_kernel(Cause cause)
 std::string_view to_string(Cause cause);
 
 struct TraceStep {
-    std::string_view stage; // name, source, endpoint, address or path
+    std::string_view stage; // name, source, endpoint, address, map or path
     std::string text;
     Duration elapsed{};
     bool settled = true; // false if the request then waited

@@ -330,7 +330,16 @@ Cause Resolution::find_path(Port& port, const Start& start, bool is_own_address)
     // they lose nothing if we learn late that it is back.
     if (found.cause != Cause::sa_down || request_.caller == Caller::acm)
         port.scheduler().probe_frequently();
+    const PortMap& map = port.paths().map();
+    const bool is_from_map = found.cause == Cause::none && found.origin == Origin::map;
+    if (map.holder() && !is_from_map && !options_.only_since)
+        note("map", Cause::none, [&] { return map.why_not(query); });
     note("path", found.cause, [&]() -> std::string {
+        if (is_from_map)
+            return fmt::format("{} from the fabric map, generation {}, {} old",
+                               found.stale ? "stale answer" : "answer",
+                               map.holder()->lease()->generation,
+                               seconds(parts_.context.now - found.learned));
         if (found.cause == Cause::pending)
             return fmt::format("{}; asking the SA at LID {}",
                                options_.only_since ? "bypassing the cache" : "not cached",

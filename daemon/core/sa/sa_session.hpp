@@ -43,6 +43,8 @@ public:
     // The time until which QoS is known to be off, so that queries may leave out service IDs and
     // QoS classes. It also asks the SA again if that knowledge is missing or due for renewal.
     Time qos_off_until();
+    // Takes what the SA said no earlier than `asked`, unless something later is known.
+    void learn_qos(bool is_supported, Time asked);
     [[nodiscard]] std::optional<bool> supports_qos() const { return supports_qos_; }
     [[nodiscard]] bool is_checking() const;
     [[nodiscard]] bool is_subscribed() const;
@@ -68,7 +70,6 @@ private:
     void schedule(SaRegistration& registration, Time due);
     void repeat(SaRegistration& registration, Time due);
     void renew_class_port_info();
-    void learn_qos(bool is_supported, Time asked);
     void succeed(SaRegistration& registration, const SaResult& result);
     void fail(SaRegistration& registration, const SaResult& result);
     void report_giving_up(const sa::Query& query, const SaResult& result);
