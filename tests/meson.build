@@ -22,7 +22,7 @@ test(
   'lab',
   find_program('/usr/bin/python3', 'python3'),
   args: ['-B', '-m', 'pytest', '-q', '-m', 'not slow', 'tests/lab'],
-  depends: [client_probes, ibresolved, lab_probe, lab_relay, lab_standin, resolve_cli, shim],
+  depends: [client_probes, ibresolved, ibresolved_map, lab_probe, lab_relay, lab_standin, resolve_cli, shim],
   env: {'IBRESOLVED_BUILD': meson.project_build_root()},
   workdir: meson.project_source_root(),
   suite: 'lab',

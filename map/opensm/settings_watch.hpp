@@ -18,8 +18,10 @@ struct Settings {
     std::string objection;
     // Whether a new route may give a path a new SL. That is so unless the engine is known not to.
     bool engine_may_choose_sl = true;
+    bool may_have_qos = false;
     fabric::NamedByQos named;
     uint16_t dropped_sls = 0; // one bit for each SL that some SL-to-VL table sends to VL 15
+    std::string process;      // differs after OpenSM has restarted
 
     bool operator==(const Settings&) const = default;
 };
@@ -33,6 +35,8 @@ struct WatchOptions {
     // Remembers across a restart which files OpenSM is known to have loaded. It may be empty.
     std::string state_file;
     std::string proc_folder = "/proc";
+    // Where Debian's and RHEL's builds of OpenSM look for the files that nothing names.
+    std::vector<std::string> default_folders = {"/etc/opensm", "/etc/rdma"};
 };
 
 class SettingsWatch {
@@ -43,7 +47,7 @@ public:
     ~SettingsWatch();
 
     // Looks again at the OpenSM of this local port. It is cheap while nothing changes, and does not
-    // throw: whatever goes wrong becomes the objection.
+    // throw: whatever goes wrong becomes the objection. It uses getopt(), so no other thread may.
     const Settings& look(Guid port);
 
     // Call when a heavy sweep has ended, with a time at which it had not yet begun. OpenSM reads
