@@ -27,6 +27,7 @@ units_of() {
         case $package in
         opensm) echo opensm.service ;;
         ibacm) echo ibacm.service ibacm.socket ;;
+        nginx) echo nginx.service ;;
         prometheus) echo prometheus.service ;;
         esac
     done

@@ -15,6 +15,7 @@ from .acm import AcmStatus
 from .daemons import Daemon, Ibacm
 from .endpoints import Datagram, Event, Mad
 from .lab import Lab
+from .map_site import MapSite
 from .node import Node, PortState
 from .oracle import PathRecord
 from .paths import BUILD
@@ -32,6 +33,7 @@ __all__ = [
     "Ibacm",
     "Lab",
     "Mad",
+    "MapSite",
     "Method",
     "Node",
     "PathRecord",

@@ -14,7 +14,7 @@ from .acm import AcmClient
 from .cli import status_now
 from .node import Node
 from .paths import DAEMON, built
-from .processes import Command, Service
+from .processes import Command, Service, free_port
 from .sandbox import Sandbox
 from .shell import Shell
 from .waiting import wait_until
@@ -221,7 +221,7 @@ class Ibacm(_Server):
             "log_file": "stderr",
             "lock_file": self.folder / "ibacm.pid",
             "server_mode": "unix",
-            "server_port": 6125 if sandbox.network else _free_port(),
+            "server_port": 6125 if sandbox.network else free_port(),
             "support_ips_in_addr_cfg": 1,
             "addr_preload": "acm_hosts",
             "addr_data_file": hosts_file,
@@ -253,9 +253,3 @@ class Ibacm(_Server):
         port = (self.runtime_dir / "ibacm.port").read_text().strip()
         listener = f":{int(port or 0):04X} 00000000:0000 0A"
         return listener in Path(f"/proc/{self.pid}/net/tcp").read_text()
-
-
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])

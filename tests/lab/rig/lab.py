@@ -25,7 +25,7 @@ class Lab:
     """A running fabric, with OpenSM on node1. Use it in a `with` block, or call `close`.
 
     nodes, leaf_size   the size of a generated fat tree; nodeN has the GID fe80::10:(2N-1)
-    fabric             an ibnetdiscover file to use instead
+    fabric             an ibnetdiscover file, or a Topology, to use instead
     partitions, qos    the text of OpenSM's files; QoS is on if `qos` is given, even empty
     opensm_options     settings for opensm.conf, such as {"subnet_prefix": "0xfec0000000000001"}
 
@@ -38,16 +38,16 @@ class Lab:
         nodes: int = 8,
         *,
         leaf_size: Optional[int] = None,
-        fabric: Optional[Path | str] = None,
+        fabric: Optional[Path | str | topology.Topology] = None,
         partitions: str = DEFAULT_PARTITIONS,
         qos: Optional[str] = None,
         lmc: int = 0,
         opensm_args: Sequence[str] = (),
         opensm_options: Optional[Mapping[str, object]] = None,
     ) -> None:
-        self.topology = (
-            topology.from_file(Path(fabric)) if fabric else topology.fat_tree(nodes, leaf_size)
-        )
+        if isinstance(fabric, (Path, str)):
+            fabric = topology.from_file(Path(fabric))
+        self.topology = fabric or topology.fat_tree(nodes, leaf_size)
         self._nodes: dict[int, Node] = {}
         self._workspace = Workspace()
         self.folder = self._workspace.folder  # scratch space, for tests too

@@ -40,13 +40,14 @@ class OpenSm(Service):
         verbose_modules = self.folder / "modules.conf"
         verbose_modules.write_text("osm_state_mgr.c 0x04\n")  # to see sweeps start
         own = {"dump_files_dir": self.folder, "per_module_logging_file": verbose_modules}
-        config = self.folder / "opensm.conf"
+        self.config_file = self.folder / "opensm.conf"
         settings = {**OPTIONS, **own, **options}
-        config.write_text("".join(f"{k} {v}\n" for k, v in settings.items() if v is not None))
+        lines = (f"{key} {value}\n" for key, value in settings.items() if value is not None)
+        self.config_file.write_text("".join(lines))
         super().__init__(
             node.workspace,
             self.folder / "opensm.log",
-            ["opensm", "-F", config, "-f", "stdout", *arguments],
+            ["opensm", "-F", self.config_file, "-f", "stdout", *arguments],
             node.env | {"OSM_CACHE_DIR": str(self.folder), "OSM_TMP_DIR": str(self.folder)},
         )
 

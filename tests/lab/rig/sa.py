@@ -31,6 +31,8 @@ class Attribute(enum.IntEnum):
     INFORM_INFO = 0x03
     NODE_RECORD = 0x11
     SWITCH_INFO_RECORD = 0x14
+    FORWARDING_RECORD = 0x15
+    SM_INFO_RECORD = 0x18
     LINK_RECORD = 0x20
     GUID_INFO_RECORD = 0x30
     PATH_RECORD = 0x35

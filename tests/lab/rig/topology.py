@@ -63,10 +63,13 @@ def fat_tree(nodes: int, leaf_size: Optional[int] = None) -> Topology:
 
 
 def from_file(path: Path) -> Topology:
-    """Adapters cabled on port 1 become node1, node2 and so on, in the file's order."""
-    text = path.read_text(errors="replace")
+    return from_text(path.read_text(errors="replace"), str(path))
+
+
+def from_text(text: str, source: str = "this text") -> Topology:
+    """Adapters cabled on port 1 become node1, node2 and so on, in the text's order."""
     adapter = r'^(?:Hca|Ca)\s+\d+\s+"([^"]+)".*\n\s*\[1\][^"\n]*"([^"]+)"'
     leaves = dict(re.findall(adapter, text, re.MULTILINE))
     if len(leaves) < 2:
-        raise ValueError(f"{path} does not describe a fabric of two adapters or more")
+        raise ValueError(f"{source} does not describe a fabric of two adapters or more")
     return Topology(text, list(leaves), leaves)
