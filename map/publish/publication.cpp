@@ -113,6 +113,8 @@ void Publication::follow_sweep(const PortInfo& port)
 
 void Publication::survey(SaReader& sa, const Moment& start)
 {
+    // The wait for a reply to a wrong key costs the SA nothing, so it is not charged.
+    const std::optional<uint64_t> sa_key = parts_.sa_key.accepted_by(sa, parts_.opensm);
     const bool is_audit = !std::exchange(needs_survey_, false);
     const Spending as_audit(audits_, sa);
     std::optional<Spending> as_change;
@@ -130,8 +132,7 @@ void Publication::survey(SaReader& sa, const Moment& start)
             renew(agreed = now);
     };
     const auto survey = std::make_shared<const Survey>(
-        take_survey(sa, {parts_.sa_key.accepted_by(sa, parts_.opensm), settings_.dropped_sls,
-                         keep_lease_alive}));
+        take_survey(sa, {sa_key, settings_.dropped_sls, keep_lease_alive}));
     ++parts_.stats.surveys;
     parts_.stats.last_survey_wait = as_audit.so_far();
     sweeps_.set_size(survey->switches, survey->physical_ports);

@@ -18,7 +18,7 @@ constexpr std::size_t type = 2, node_guid = 12, port_guid = 20;
 
 namespace port_info {
 constexpr std::size_t prefix = 8, lid = 16, sm_lid = 18, capabilities = 20, width = 31, state = 32,
-                      physical_state = 33, lmc = 34, speed = 35, mtu_and_sm_sl = 36,
+                      physical_state = 33, lmc = 34, speed = 35, mtu_and_sm_sl = 36, mtu_cap = 41,
                       guid_capacity = 50, reregister_and_timeout = 51, extended_speed = 62;
 }
 
@@ -136,6 +136,22 @@ void Ports::port_info_set(Port& port, View data)
     }
 }
 
+void Ports::lower_mtu(std::uint64_t node_guid, View request, std::span<std::uint8_t> answer)
+{
+    using namespace port_info;
+    const std::uint32_t port = mad::modifier(request) & 0xff;
+    const std::uint64_t dice = (node_guid * 64 + port) * 0x9e37'79b9'7f4a'7c15 >> 60;
+    const unsigned cap = dice == 0 ? IBV_MTU_512 : dice < 3 ? IBV_MTU_1024 : IBV_MTU_2048;
+    answer[mtu_cap] = static_cast<std::uint8_t>((answer[mtu_cap] & 0xf0) | cap);
+
+    // The SM would reset the link in each sweep, if its setting did not stick.
+    std::uint8_t& neighbour_mtu =
+        neighbour_mtus_.try_emplace({node_guid, port}, answer[mtu_and_sm_sl] & 0xf0).first->second;
+    if (mad::method(request) == UMAD_METHOD_SET)
+        neighbour_mtu = request[smp::data + mtu_and_sm_sl] & 0xf0;
+    answer[mtu_and_sm_sl] = static_cast<std::uint8_t>((answer[mtu_and_sm_sl] & 15) | neighbour_mtu);
+}
+
 void Ports::observe(const Port& sender, View request, Bytes& response)
 {
     if (mad::management_class(request) != UMAD_CLASS_SUBN_DIRECTED_ROUTE)
@@ -150,12 +166,16 @@ void Ports::observe(const Port& sender, View request, Bytes& response)
     // An SM learns who is at the end of a route before it sets anything there.
     if (mad::attribute(request) == UMAD_SM_ATTR_NODE_INFO && succeeded) {
         by_route_.erase(route);
+        if (mix_mtus)
+            node_by_route_[route] = load<std::uint64_t>(answer, node_info::node_guid);
         if (answer[node_info::type] == IBV_NODE_CA) {
             const auto guid = load<std::uint64_t>(answer, node_info::port_guid);
             by_guid_[guid].guids[0] = guid;
             by_route_[route] = &by_guid_[guid];
         }
     }
+    if (mad::attribute(request) == UMAD_SM_ATTR_PORT_INFO && node_by_route_.contains(route))
+        lower_mtu(node_by_route_[route], request, answer);
     const auto found = by_route_.find(route);
     if (found == by_route_.end())
         return;

@@ -53,15 +53,20 @@ public:
     void observe(const Port& sender, View request, Bytes& response);
 
     bool honour_reregister = true;
+    // ibsim's ports all take 2,048 bytes. With this, some of every kind of node take less.
+    bool mix_mtus = false;
 
 private:
     void read(Port& port);
     void port_info_set(Port& port, View data);
+    void lower_mtu(std::uint64_t node_guid, View request, std::span<std::uint8_t> answer);
 
     Simulator& simulator_;
     std::map<std::uint64_t, Port> by_guid_;
     std::map<std::string, Port*> by_name_;
     std::map<std::pair<const Port*, Bytes>, Port*> by_route_;
+    std::map<std::pair<const Port*, Bytes>, std::uint64_t> node_by_route_;
+    std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint8_t> neighbour_mtus_;
     std::vector<Port*> in_use_;
 };
 

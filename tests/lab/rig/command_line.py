@@ -11,6 +11,7 @@ from pathlib import Path
 import yaml
 
 from .lab import Lab
+from .map_site import MapSite
 from .sandbox import Unavailable
 
 DESCRIPTION = """\
@@ -22,6 +23,8 @@ EPILOG = """\
 COMMAND finds in its environment:
   IBRESOLVE_RUNTIME_DIR  where clients find the daemon
   IBRESOLVED_PID, IBRESOLVED_LOG, OPENSM_PID
+  OPENSM_QOS_POLICY      the file that OpenSM reads on SIGHUP; it counts only with --qos
+  IBRESOLVED_MAP_FOLDER  with --map: the fetcher's folder, for `ibresolved-map show`
   IBSIM_CONSOLE          a FIFO, as in: echo 'Unlink "node9"' >"$IBSIM_CONSOLE"
   IBLAB_NODE             set it to another node's name to run a program such as saquery there
   LD_PRELOAD, PATH       with the stand-in for the adapter, and resolve-cli
@@ -29,6 +32,7 @@ COMMAND finds in its environment:
 The programs come from $IBRESOLVED_BUILD, or else build/.
 """
 
+PLAIN_QOS = "qos-ulps\ndefault : 0\nend-qos-ulps"
 LAB_FAILED = 125  # as env and timeout do, to stay clear of the command's own statuses
 
 
@@ -45,14 +49,29 @@ def parse_arguments() -> argparse.Namespace:
         action="store_true",
         help="give daemon and command their own /run, where ib_acme and librdmacm look",
     )
+    parser.add_argument("--qos", action="store_true", help="turn QoS on, with every SL at 0")
+    parser.add_argument(
+        "--map",
+        action="store_true",
+        help="use the fabric map: start its publisher, nginx on loopback, and its fetcher",
+    )
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND...")
     return parser.parse_args()
 
 
 def run_in(lab: Lab, arguments: argparse.Namespace) -> int:
     config = yaml.safe_load(arguments.config.read_text()) if arguments.config else None
-    daemon = lab.daemon(2, config, sandbox=arguments.private_run)
+    if arguments.map:
+        site = MapSite(lab, quick=False)
+        daemon = site.daemon(2, config, sandbox=arguments.private_run)
+        if not site.publisher.next_lease().withheld:
+            daemon.wait_for_log("using the fabric map of")
+        map_env = {"IBRESOLVED_MAP_FOLDER": str(site.fetchers[daemon].folder)}
+    else:
+        daemon, map_env = lab.daemon(2, config, sandbox=arguments.private_run), {}
     env = daemon.env | {
+        **map_env,
+        "OPENSM_QOS_POLICY": str(lab.folder / "qos.conf"),
         "IBRESOLVED_PID": str(daemon.pid),
         "IBRESOLVED_LOG": str(daemon.log_file),
         "OPENSM_PID": str(lab.opensm.pid),
@@ -74,7 +93,8 @@ def run_in(lab: Lab, arguments: argparse.Namespace) -> int:
 def main() -> int:
     arguments = parse_arguments()
     try:
-        with Lab(arguments.nodes, fabric=arguments.fabric) as lab:
+        qos = PLAIN_QOS if arguments.qos else None
+        with Lab(arguments.nodes, fabric=arguments.fabric, qos=qos) as lab:
             return run_in(lab, arguments)
     except (OSError, RuntimeError, ValueError, Unavailable, yaml.YAMLError) as error:
         print(f"{sys.argv[0]}: {error}", file=sys.stderr)

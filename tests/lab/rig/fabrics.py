@@ -16,6 +16,8 @@ FDR_4X = "s=7 w=3 e=1"
 QDR_4X = "s=7 w=3 e=0"
 SDR_1X = "s=1 w=1 e=0"
 
+FIRST_ROUTER_GUID = 0x300000
+
 
 @dataclass
 class Cabling:
@@ -32,13 +34,15 @@ class Cabling:
         for index in random.Random(seed).sample(inner, links):
             self.cables[index] = (*self.cables[index][:2], EDR_1X)
 
-    def topology(self) -> Topology:
+    def topology(self, first_guid: int = 0x100000) -> Topology:
         ends: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
         for one, other, link in self.cables:
             ends[one].append((other, len(ends[other]) + 1, link))
             ends[other].append((one, len(ends[one]), link))
-        lines = []
+        lines = [f"caguid={first_guid:#x}"]
         for name in sorted(ends, key=lambda name: _kind(name) != "Hca"):
+            if _kind(name) == "Rt":  # ibsim makes up no GUID for one
+                lines.append(f"rtguid={FIRST_ROUTER_GUID + len(lines):#x}")
             lines.append(f'{_kind(name)} {len(ends[name])} "{name}"')
             for port, (peer, peer_port, link) in enumerate(ends[name], 1):
                 lines.append(f'[{port}] "{peer}"[{peer_port}] {link}')

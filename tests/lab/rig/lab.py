@@ -27,6 +27,7 @@ class Lab:
     nodes, leaf_size   the size of a generated fat tree; nodeN has the GID fe80::10:(2N-1)
     fabric             an ibnetdiscover file, or a Topology, to use instead
     partitions, qos    the text of OpenSM's files; QoS is on if `qos` is given, even empty
+    mixed_mtus         whether some ports of adapters and switches take less than 2,048 bytes
     opensm_options     settings for opensm.conf, such as {"subnet_prefix": "0xfec0000000000001"}
 
     Wherever a method takes a node, its number or name will do. Every method that changes the
@@ -42,6 +43,7 @@ class Lab:
         partitions: str = DEFAULT_PARTITIONS,
         qos: Optional[str] = None,
         lmc: int = 0,
+        mixed_mtus: bool = False,
         opensm_args: Sequence[str] = (),
         opensm_options: Optional[Mapping[str, object]] = None,
     ) -> None:
@@ -62,12 +64,12 @@ class Lab:
             **(opensm_options or {}),
         }
         try:
-            self._start()
+            self._start(mixed_mtus)
         except BaseException:
             self._workspace.close()
             raise
 
-    def _start(self) -> None:
+    def _start(self, mixed_mtus: bool) -> None:
         built(STANDIN)
         self.ibsim = Ibsim(self._workspace, self.topology)
         socket_path = self.folder / "relay"
@@ -77,6 +79,8 @@ class Lab:
         relay.wait_for_log("listening")
         socket_path.chmod(0o777)
         self._relay = Relay(socket_path)
+        if mixed_mtus:
+            self._relay.command("mix-mtus")
         self.sa = SaTap(self._relay, self.node)
         self.opensm = self._start_opensm(1, priority=1)
         self.opensm.wait_for_sweep()
