@@ -22,7 +22,7 @@ PortInfo find_local_port(const std::string& name)
                                      ? "this host has no active InfiniBand port"
                                      : fmt::format("{} is not an active InfiniBand port", name));
 
-    std::ranges::stable_partition(active, runs_master_sm);
+    std::stable_partition(active.begin(), active.end(), runs_master_sm);
     if (active.size() > 1 && runs_master_sm(active[1]))
         throw std::runtime_error(
             fmt::format("both {} and {} have a master SM; run one publisher for each, with --port",

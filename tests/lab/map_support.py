@@ -4,41 +4,46 @@
 import hashlib
 import os
 from dataclasses import replace
+from pathlib import Path
+from typing import Any, Mapping, Optional
 
 import nacl.signing
 
-from lab.rig import MapSite
-from lab.rig.acm import NODELAY
-from lab.rig.matrix import compare_matrix
+from lab.rig import Daemon, Lab, MapSite, PathRecord
+from lab.rig.acm import NODELAY, AcmClient
+from lab.rig.lease import Lease
+from lab.rig.matrix import Matrix, compare_matrix
+from lab.rig.topology import FIRST_PORT_GUID
 
 QOS_BY_SERVICE = "qos-ulps\ndefault : {}\nany, service-id 0x1234 : 7\nend-qos-ulps"
 
 
-def guid_of(number):
-    return 0x100001 + 2 * (number - 1)
+def guid_of(number: int) -> int:
+    return FIRST_PORT_GUID + 2 * (number - 1)
 
 
-def published(lab, *arguments):
+def published(lab: Lab, *arguments: str) -> MapSite:
     """A site whose first lease is out, and lasts for longer than any test."""
     site = MapSite(lab, ["--lease", "10m", *arguments])
     site.publisher.next_lease()
     return site
 
 
-def using_the_map(site, node=2, config=None, **options):
-    daemon = site.daemon(node, config, **options)
+def using_the_map(site: MapSite) -> Daemon:
+    daemon = site.daemon()
     daemon.wait_for_log("using the fabric map of")
     return daemon
 
 
-def at_once(client, *ends, **hint):
+def at_once(client: AcmClient, *ends: str, **hint: Any) -> Optional[PathRecord]:
     """What the daemon answers without the SA."""
     return client.path(*ends, flags=NODELAY, **hint)
 
 
-def exact(site, *variations, **options):
+def exact(site: MapSite, *variations: Mapping[str, int], **options: Any) -> Matrix:
     """The whole matrix, of which the map must have every path, and no other."""
-    assert not site.publisher.lease.withheld
+    lease = site.publisher.lease
+    assert lease and not lease.withheld
     matrix = compare_matrix(site, variations or [{}], **options)
     assert matrix.wrong == []
     assert matrix.unanswered == []
@@ -46,19 +51,19 @@ def exact(site, *variations, **options):
     return matrix
 
 
-def signed(lease, key_file, **changes):
+def signed(lease: Lease, key_file: Path, **changes: Any) -> bytes:
     seed = bytes.fromhex(key_file.read_text().split()[-1])
     unsigned = replace(lease, **changes).unsigned_file()
     return unsigned + nacl.signing.SigningKey(seed).sign(unsigned).signature
 
 
-def put(file, data):
+def put(file: Path, data: bytes) -> None:
     draft = file.with_suffix(".new")
     draft.write_bytes(data)
     os.replace(draft, file)
 
 
-def put_map(folder, data):
+def put_map(folder: Path, data: bytes) -> bytes:
     """Returns its hash."""
     digest = hashlib.sha256(data).digest()
     put(folder / f"{digest.hex()}.map", data)

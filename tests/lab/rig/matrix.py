@@ -47,7 +47,6 @@ def compare_matrix(
     site: MapSite,
     variations: Sequence[Mapping[str, int]] = ({},),
     sources: Optional[Iterable[Node]] = None,
-    config: Optional[Mapping[str, Any]] = None,
 ) -> Matrix:
     """From each source, in each of its partitions, to every end port by GID and by each LID.
 
@@ -65,7 +64,7 @@ def compare_matrix(
         sm_lid = lab.opensm.node.lid
         for source in sources or lab.nodes:
             queries = [q | dict(v) for q in _queries(source, destinations) for v in variations]
-            with site.daemon(source, config, fetch=False) as daemon, daemon.connect() as client:
+            with site.daemon(source, fetch=False) as daemon, daemon.connect() as client:
                 daemon.wait_for_log("using the fabric map")  # or "not using" it
                 replies = client.pipeline(acm.request(flags=acm.NODELAY, **q) for q in queries)
             for query, reply, truth in zip(queries, replies, _ask_sa(oracle, sm_lid, queries)):
