@@ -44,7 +44,7 @@ def exact(site: MapSite, *variations: Mapping[str, int], **options: Any) -> Matr
     """The whole matrix, of which the map must have every path, and no other."""
     lease = site.publisher.lease
     assert lease and not lease.withheld
-    matrix = compare_matrix(site, variations or [{}], **options)
+    matrix = compare_matrix(site, variations or ({},), **options)
     assert matrix.wrong == []
     assert matrix.unanswered == []
     assert matrix.right

@@ -29,7 +29,8 @@ class Publisher(Service):
         command: Command = [
             *(built(MAP_TOOL), "publish", "--key", key_file, "--folder", self.folder),
             *("--runtime-folder", own / "run", "--metrics", self.metrics_file),
-            *("--opensm-config", opensm.config_file, *arguments),
+            *("--opensm-config", opensm.config_file),
+            *arguments,
         ]
         super().__init__(node.workspace, own / "publisher.log", command, node.env)
 

@@ -63,7 +63,9 @@ def compare_matrix(
         destinations = _end_ports(oracle)
         sm_lid = lab.opensm.node.lid
         for source in sources or lab.nodes:
-            queries = [q | dict(v) for q in _queries(source, destinations) for v in variations]
+            queries: list[Query] = [
+                {**query, **more} for query in _queries(source, destinations) for more in variations
+            ]
             with site.daemon(source, fetch=False) as daemon, daemon.connect() as client:
                 daemon.wait_for_log("using the fabric map")  # or "not using" it
                 replies = client.pipeline(acm.request(flags=acm.NODELAY, **q) for q in queries)
