@@ -30,6 +30,8 @@ public:
     [[nodiscard]] const FileName& name() const { return reader_.name(); }
     // The oldest is first. It is empty until the file has been read.
     [[nodiscard]] const std::vector<Version>& versions() const { return versions_; }
+    // When the file was last written, even if with the same contents.
+    [[nodiscard]] Time changed() const { return changed_; }
     // Why the last look failed, as an objection.
     [[nodiscard]] const std::string& problem() const { return problem_; }
     // Whether OpenSM may have loaded a version that is not listed.
@@ -49,6 +51,7 @@ public:
                     see_first(*sighting, digest, process, state);
                 else
                     see_again(*sighting, digest);
+                changed_ = sighting->changed;
             }
             problem_.clear();
             last_look_ = began;
@@ -94,7 +97,7 @@ private:
         add(sighting, digest, std::min(sighting.changed, std::chrono::system_clock::now()));
         const Vouch vouch = sighting.changed < process.started() + clock_tolerance
                                 ? Vouch::loaded
-                                : state.vouch_for(name(), digest);
+                                : state.vouch_for(name(), digest, sighting.changed);
         is_settled_ = vouch == Vouch::loaded;
         if (vouch == Vouch::none)
             note_gap(versions_.back().since);
@@ -126,6 +129,7 @@ private:
     std::string problem_;
     bool has_gap_ = false;
     bool is_settled_ = false;
+    Time changed_;
     Time gap_ended_;
     Time last_look_; // that succeeded
 };

@@ -91,7 +91,7 @@ Sighting sight(const FileName& name, const PathEnd& before)
     if (!S_ISREG(before.status.st_mode))
         throw Objection(fmt::format(
             "{} is not a regular file, so what OpenSM read from it is unknown. Make it one.",
-            name.path));
+            name.shown()));
 
     // A policy or a partition file may list every port.
     const auto bytes = read_file(name.path, name.role == FileRole::options ? 1 << 20 : 16 << 20);
@@ -104,6 +104,12 @@ Sighting sight(const FileName& name, const PathEnd& before)
 }
 
 } // namespace
+
+std::string FileName::shown() const
+{
+    const size_t end = path.find_first_of(" \t=");
+    return end == std::string::npos ? path : path.substr(0, end) + "...";
+}
 
 std::vector<FileName> file_names(FileRole role, const std::string& named,
                                  const std::vector<std::string>& default_folders)
@@ -123,12 +129,12 @@ void require_shared(const FileName& file, const Process& process)
     if (!file.path.starts_with('/'))
         throw Objection(fmt::format("OpenSM names {} by a relative path, so the file cannot be "
                                     "found. Give an absolute path, and restart OpenSM.",
-                                    file.path));
+                                    file.shown()));
     if (!process.shares(file.path))
         throw Objection(
             fmt::format("OpenSM and the publisher have different mounts at {}. Move the "
                         "file to a folder that both see, and restart OpenSM.",
-                        file.path));
+                        file.shown()));
 }
 
 std::optional<Sighting> FileReader::read_if_changed()
@@ -150,7 +156,7 @@ std::optional<Sighting> FileReader::read_if_changed()
     } catch (const std::system_error& error) {
         throw Objection(
             fmt::format("Cannot read {}: {}. Make it a file that the publisher can read.",
-                        name_.path, error.code().message()));
+                        name_.shown(), error.code().message()));
     }
 }
 

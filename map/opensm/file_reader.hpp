@@ -14,6 +14,9 @@ struct FileName {
     FileRole role{};
     std::string path;
     bool is_default = false; // so this build of OpenSM may never look there
+
+    // The path for an objection. Two lines that have run together can put a key after it.
+    [[nodiscard]] std::string shown() const;
 };
 
 // The named file or, if the name is empty, each file that could be the default.

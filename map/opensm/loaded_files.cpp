@@ -33,6 +33,21 @@ void reload_options(Configuration& configuration, Time not_yet_begun)
         configuration.loaded.reload(history.versions().front().reading);
 }
 
+// When OpenSM meets a syntax error, it keeps the qos-ulps rules that it has read so far, and adds
+// them to the next policy that it accepts.
+void keep_left_over_rules(Configuration& configuration)
+{
+    QosPolicy& left_over = configuration.left_over;
+    for (const auto& policy : configuration.policies) {
+        for (const auto& version : policy.versions()) {
+            if (version.reading.unclear_line == 0)
+                continue;
+            add_named(left_over.named, {version.reading.named.service_ids});
+            left_over.ports_line = std::max(left_over.ports_line, version.reading.ports_line);
+        }
+    }
+}
+
 } // namespace
 
 Options Configuration::in_force() const
@@ -103,6 +118,7 @@ bool LoadedFiles::on_sweep(Time not_yet_begun)
     for (Configuration& configuration : configurations_) {
         may_differ = may_differ || configuration.is_in_doubt || !configuration.history.is_settled();
         reload_options(configuration, not_yet_begun);
+        keep_left_over_rules(configuration);
         std::ranges::for_each(configuration.policies, reload);
         std::ranges::for_each(configuration.partitions, reload);
     }
@@ -115,13 +131,13 @@ void LoadedFiles::save_state()
     std::vector<StateFile::Entry> entries;
     const auto vouch = [&](const auto& history, bool says_all) {
         if (says_all && history.problem().empty() && !history.has_gap())
-            entries.push_back({history.name(), history.versions().back().digest,
+            entries.push_back({history.name(), history.versions().back().digest, history.changed(),
                                history.is_settled() ? Vouch::loaded : Vouch::alike});
     };
     for (const Configuration& configuration : configurations_) {
         vouch(configuration.history, newest_says_all(configuration));
         for (const auto& policy : configuration.policies)
-            vouch(policy, newest_says_all(policy));
+            vouch(policy, newest_says_all(policy) && configuration.left_over == QosPolicy{});
         for (const auto& partitions : configuration.partitions)
             vouch(partitions, true);
     }

@@ -21,6 +21,8 @@ struct Configuration {
     bool is_in_doubt = false; // a sweep does not undo a version that was missed
 
     std::vector<FileHistory<QosPolicy>> policies;
+    // What may remain of policies that OpenSM has rejected.
+    QosPolicy left_over;
     // The SA shows what the partitions do, so it only matters when they change.
     std::vector<FileHistory<std::monostate>> partitions;
 

@@ -2,8 +2,7 @@
 // Understands a policy that has one keyword on each line, as OpenSM's manual writes it.
 //
 // OpenSM's grammar allows other layouts. They are reported as unclear, so that no rule can hide. A
-// file that OpenSM rejects leaves it with no policy, so it is safe to forgive more than OpenSM
-// does.
+// file that OpenSM rejects leaves it with no policy, so forgiving more than OpenSM is mostly safe.
 #include "qos_policy.hpp"
 
 #include "text.hpp"
@@ -28,7 +27,7 @@ constexpr PolicySection policy_sections[] = {
     {"port-groups", "", ""},
     {"port-group", "port-groups", "name node-type partition pkey port-guid port-name"},
     {"qos-levels", "", ""},
-    {"qos-level", "qos-levels", "mtu-limit name packet-life path-bits pkey rate-limit sl"},
+    {"qos-level", "qos-levels", "name path-bits pkey"},
     {"qos-match-rules", "", ""},
     {"qos-match-rule", "qos-match-rules", "pkey qos-level-name"},
     {"qos-setup", "", ""},
@@ -183,6 +182,8 @@ private:
             if (value.find(':') != std::string_view::npos) // a second field
                 return false;
         }
+        if (section() == "qos-level" && is_among(key, "mtu-limit packet-life rate-limit sl"))
+            return policy_number(value).has_value();
         // Upstream ignores this table, but a vendor's build may drop an SL by it on some links.
         if (section() == "sl2vl-scope" && key == "sl2vl-table")
             return std::ranges::all_of(pieces(value, ','), [](std::string_view vl) {
@@ -231,6 +232,13 @@ QosPolicy read_qos_policy(std::string_view text)
     if (text.starts_with(byte_order_mark))
         text.remove_prefix(byte_order_mark.size());
     return PolicyReader().read(text);
+}
+
+void add_named(fabric::NamedByQos& all, const fabric::NamedByQos& more)
+{
+    add_ranges(all.service_ids, more.service_ids);
+    add_ranges(all.qos_classes, more.qos_classes);
+    all.normalise();
 }
 
 } // namespace ibr::opensm

@@ -19,4 +19,7 @@ struct QosPolicy {
 
 QosPolicy read_qos_policy(std::string_view text);
 
+// The result is normalised.
+void add_named(fabric::NamedByQos& all, const fabric::NamedByQos& more);
+
 } // namespace ibr::opensm

@@ -35,8 +35,9 @@ struct WatchOptions {
     // Remembers across a restart which files OpenSM is known to have loaded. It may be empty.
     std::string state_file;
     std::string proc_folder = "/proc";
-    // Where Debian's and RHEL's builds of OpenSM look for the files that nothing names.
-    std::vector<std::string> default_folders = {"/etc/opensm", "/etc/rdma"};
+    // Where Debian's, RHEL's and upstream's builds of OpenSM look for the files that nothing names.
+    std::vector<std::string> default_folders = {"/etc/opensm", "/etc/rdma",
+                                                "/usr/local/etc/opensm"};
 };
 
 class SettingsWatch {

@@ -37,16 +37,17 @@ StateFile::StateFile(std::string path, const Process& process)
 
 std::string StateFile::line_for(const Entry& entry) const
 {
-    const std::string claim = fmt::format("{} {} {} {} {}", process_, static_cast<int>(entry.vouch),
-                                          fabric::to_hex(entry.digest),
-                                          static_cast<int>(entry.file.role), entry.file.path);
+    const std::string claim =
+        fmt::format("{} {} {} {} {} {}", process_, static_cast<int>(entry.vouch),
+                    fabric::to_hex(entry.digest), entry.changed.time_since_epoch().count(),
+                    static_cast<int>(entry.file.role), entry.file.path);
     return fabric::to_hex(digest_of(claim)) + '\n';
 }
 
-Vouch StateFile::vouch_for(const FileName& file, const fabric::Hash& digest) const
+Vouch StateFile::vouch_for(const FileName& file, const fabric::Hash& digest, Time changed) const
 {
     for (const Vouch vouch : {Vouch::alike, Vouch::loaded})
-        if (found_.find(line_for({file, digest, vouch})) != std::string::npos)
+        if (found_.find(line_for({file, digest, changed, vouch})) != std::string::npos)
             return vouch;
     return Vouch::none;
 }

@@ -19,13 +19,16 @@ public:
     struct Entry {
         FileName file;
         fabric::Hash digest{};
+        // Without it, a file could be edited, loaded and put back while no publisher runs.
+        Time changed;
         Vouch vouch{};
     };
 
     StateFile(std::string path, const Process& process);
 
     // By the file as it was when this object was made.
-    [[nodiscard]] Vouch vouch_for(const FileName& file, const fabric::Hash& digest) const;
+    [[nodiscard]] Vouch vouch_for(const FileName& file, const fabric::Hash& digest,
+                                  Time changed) const;
     // Writes only if the entries have changed.
     void save(const std::vector<Entry>& entries);
 

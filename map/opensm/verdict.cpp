@@ -23,7 +23,7 @@ bool is_accepted(const std::vector<std::string>& accepted, std::string_view name
 std::string line_of(const FileName& file, size_t line, bool is_newest)
 {
     return fmt::format("line {} of {}{}", line, is_newest ? "" : "an earlier version of ",
-                       file.path);
+                       file.shown());
 }
 
 template <typename Reading>
@@ -59,8 +59,11 @@ public:
             settings_.dropped_sls |= in_force.dropped_sls;
             for (const auto& policy : configuration.policies)
                 judge_policy(policy);
+            add_named(settings_.named, configuration.left_over.named);
+            if (configuration.left_over.ports_line != 0)
+                object("An earlier QoS policy named ports and was not understood. OpenSM may keep "
+                       "rules of a policy that it rejects. Restart OpenSM to settle it.");
         }
-        settings_.named.normalise();
         return settings_;
     }
 
@@ -123,7 +126,7 @@ private:
         if (configuration.is_in_doubt)
             object(fmt::format("{} {} since OpenSM started, so the options in force are unknown. "
                                "Restart OpenSM to settle it.",
-                               file.path, what_happened_to(history)));
+                               file.shown(), what_happened_to(history)));
 
         const Options& newest = history.versions().back().reading;
         if (!flags_.engines) {
@@ -169,15 +172,12 @@ private:
                                    is_newest ? "Correct it, with one keyword and its whole value "
                                                "on each line, and send OpenSM a SIGHUP."
                                              : "Send OpenSM a SIGHUP to load the present file."));
-            for (const fabric::Range& range : policy.named.service_ids)
-                settings_.named.service_ids.push_back(range);
-            for (const fabric::Range& range : policy.named.qos_classes)
-                settings_.named.qos_classes.push_back(range);
+            add_named(settings_.named, policy.named);
         }
         if (history.has_gap())
             object(fmt::format("{} {} since OpenSM started, so the QoS policy in force is unknown. "
                                "Send OpenSM a SIGHUP to settle it.",
-                               history.name().path, what_happened_to(history)));
+                               history.name().shown(), what_happened_to(history)));
     }
 
     const CommandLine& flags_;

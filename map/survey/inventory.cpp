@@ -95,11 +95,16 @@ Inventory take_inventory(const SubnetRecords& records)
             station->pkeys.assign(pkeys.begin(), pkeys.end());
         }
     }
-    for (const LinkRecord& link : records.links) {
-        const auto near = link_end(stations, infos, link.from, link.from_port);
-        const auto far = link_end(stations, infos, link.to, link.to_port);
-        if (near && far)
-            stations.at(link.from).cables[link.from_port] = {link.to, {*near, *far}};
+    // A cable counts only if both its ends report it. Otherwise a port could be on two leaves.
+    std::map<std::pair<Lid, uint8_t>, std::pair<Lid, uint8_t>> far_ends;
+    for (const LinkRecord& link : records.links)
+        far_ends[{link.from, link.from_port}] = {link.to, link.to_port};
+    for (const auto& [from, to] : far_ends) {
+        const auto back = far_ends.find(to);
+        const auto near = link_end(stations, infos, from.first, from.second);
+        const auto far = link_end(stations, infos, to.first, to.second);
+        if (near && far && back != far_ends.end() && back->second == from)
+            stations.at(from.first).cables[from.second] = {to.first, {*near, *far}};
     }
     return stations;
 }
