@@ -32,6 +32,24 @@ test(
 )
 
 test(
+  'map',
+  executable(
+    'map-test',
+    'map_formats_test.cpp',
+    'map_publish_test.cpp',
+    'map_survey_test.cpp',
+    'map_view_test.cpp',
+    'opensm_texts_test.cpp',
+    'opensm_watch_test.cpp',
+    cpp_args: source_dir_flag,
+    dependencies: [catch, publish],
+    kwargs: test_program,
+  ),
+  suite: 'unit',
+  timeout: 120,
+)
+
+test(
   'cli',
   executable(
     'cli-test',
