@@ -247,7 +247,8 @@ TEST_CASE("with more kinds of link than a map can number, it lacks paths and has
     const bool is_between_switches = GENERATE(true, false);
     TestSubnet subnet;
     subnet.add_switch(1);
-    for (uint8_t i = 0; i < (is_between_switches ? 36 : 68); ++i) {
+    const uint8_t hosts = is_between_switches ? 36 : 68;
+    for (uint8_t i = 0; i < hosts; ++i) {
         const LinkEnd odd{.mtu_cap = static_cast<uint8_t>(1 + i % 5), .width = i, .speed = 4};
         if (is_between_switches) {
             subnet.add_switch(2 + i);
