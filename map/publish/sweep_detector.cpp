@@ -15,6 +15,7 @@ void SweepDetector::set_size(size_t switches, size_t physical_ports)
 
 SweepDetector::Activity SweepDetector::note(uint32_t count, Time now, WallTime wall_time)
 {
+    const bool is_first = !last_count_;
     // The count of an OpenSM that has restarted is lower, which reads as a very large rise.
     const uint32_t sent = count - std::exchange(last_count_, count).value_or(count);
     const bool was_settling = is_settling(last_time_);
@@ -29,7 +30,8 @@ SweepDetector::Activity SweepDetector::note(uint32_t count, Time now, WallTime w
     }
     if (sent > 0 && was_settling)
         return Activity::trailing;
-    if (sent == 0)
+    // Silence soon after a sweep may be only a pause in it.
+    if (sent == 0 && !is_first && !was_settling)
         last_quiet_ = wall_time;
     return Activity::none;
 }

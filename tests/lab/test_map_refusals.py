@@ -44,7 +44,7 @@ def assert_withheld(site, reason):
     with site.daemon() as daemon, daemon.connect() as client:
         daemon.wait_for_log(reason)
         assert at_once(client, "node5") is None
-        assert client.path("node5") == lab.path(2, 5)
+        assert client.path("node5").dlid == lab.node(5).lid  # dfsssp's SL is random
 
 
 @pytest.mark.slow

@@ -160,6 +160,22 @@ TEST_CASE_METHOD(SweepTest, "a heavy sweep is seen across polls, and dated befor
     CHECK(after_a_second(1) == Activity::none);
 }
 
+TEST_CASE_METHOD(SweepTest, "a pause in a sweep is not taken for the time before it")
+{
+    after_a_second(0);
+    const WallTime quiet{now};
+    CHECK(after_a_second(1'000) == Activity::heavy);
+    CHECK(after_a_second(0) == Activity::none);
+    CHECK(after_a_second(1'000) == Activity::heavy);
+    CHECK(detector.before_sweep() == quiet);
+}
+
+TEST_CASE_METHOD(SweepTest, "the first poll may be in the middle of a sweep")
+{
+    CHECK(after_a_second(1'000) == Activity::heavy);
+    CHECK(detector.before_sweep() == WallTime{});
+}
+
 TEST_CASE_METHOD(SweepTest, "a count that falls is a heavy sweep")
 {
     count -= 5;
