@@ -43,11 +43,16 @@ subdir('man')
 
 install_data(
   'config/ibresolved.yaml',
+  'contrib/nginx-map.conf',
   'contrib/prometheus-alerts.yaml',
   'contrib/slurm-prolog',
   install_dir: get_option('datadir') / 'doc/ibresolved/examples',
 )
-install_data('completion/resolve-cli', install_dir: get_option('datadir') / 'bash-completion/completions')
+install_data(
+  'completion/ibresolved-map',
+  'completion/resolve-cli',
+  install_dir: get_option('datadir') / 'bash-completion/completions',
+)
 
 if get_option('tests')
   subdir('tests')

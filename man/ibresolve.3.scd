@@ -299,5 +299,5 @@ These variables are read when a handle is opened. Set-uid programs ignore them.
 
 # SEE ALSO
 
-*ibresolved*(8), *resolve-cli*(1), *rdma_getaddrinfo*(3), *ibv_modify_qp*(3),
-*epoll*(7)
+*ibresolved*(8), *ibresolved-map*(8), *resolve-cli*(1), *rdma_getaddrinfo*(3),
+*ibv_modify_qp*(3), *epoll*(7)

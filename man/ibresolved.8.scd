@@ -177,6 +177,9 @@ _/run/ibresolved/_
 	file of the daemon's answers, which libibresolve and the shim map into
 	memory.
 
+_/run/ibresolved-map/_
+	The fabric map and its leases, if the site has one; see *ibresolved-map*(8).
+
 # EXIT STATUS
 
 *0*
@@ -194,5 +197,5 @@ _/run/ibresolved/_
 
 # SEE ALSO
 
-*ibresolved.yaml*(5), *resolve-cli*(1), *ibresolve*(3), *ibacm*(8),
-*ib_acme*(1), *rdma_getaddrinfo*(3)
+*ibresolved.yaml*(5), *resolve-cli*(1), *ibresolved-map*(8), *ibresolve*(3),
+*ibacm*(8), *ib_acme*(1), *rdma_getaddrinfo*(3)

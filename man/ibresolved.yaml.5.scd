@@ -302,4 +302,4 @@ _/etc/rdma/ibacm_opts.cfg_, _/etc/rdma/ibacm_addr.cfg_
 
 # SEE ALSO
 
-*ibresolved*(8), *resolve-cli*(1)
+*ibresolved*(8), *ibresolved-map*(8), *resolve-cli*(1)

@@ -2,7 +2,7 @@
 scdoc = find_program('scdoc', required: get_option('man'))
 
 if scdoc.found()
-  foreach page : ['ibresolve.3', 'ibresolved.8', 'ibresolved.yaml.5', 'resolve-cli.1']
+  foreach page : ['ibresolve.3', 'ibresolved.8', 'ibresolved-map.8', 'ibresolved.yaml.5', 'resolve-cli.1']
     custom_target(
       page,
       input: page + '.scd',
