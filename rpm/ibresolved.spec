@@ -30,6 +30,16 @@ ibresolved resolves names and IP addresses to InfiniBand path records for RDMA
 programs and the kernel, and caches them to spare the subnet administrator. It
 takes the place of ibacm and reads its files.
 
+%package map
+Summary:        Publisher and fetcher of ibresolved's fabric map
+Requires(post): systemd
+
+%description map
+The fabric map is one small signed file that describes every path in an
+InfiniBand subnet. With it, ibresolved answers lookups without asking the subnet
+administrator, and learns of changes within seconds. The publisher runs beside
+OpenSM, and the fetcher runs beside ibresolved on each node.
+
 %package -n libibresolve
 Summary:        Client library for ibresolved and ibacm
 
@@ -54,6 +64,9 @@ The headers, the pkg-config file and the manual page of libibresolve.
 
 %install
 %meson_install
+# The fetcher does nothing until the daemon's settings name a URL.
+mkdir -p %{buildroot}%{_presetdir}
+echo 'enable ibresolved-map-fetch.service' >%{buildroot}%{_presetdir}/80-ibresolved-map.preset
 
 %post
 %systemd_post ibresolved.socket ibresolved.service
@@ -65,15 +78,52 @@ The headers, the pkg-config file and the manual page of libibresolve.
 %postun
 %systemd_postun_with_restart ibresolved.service
 
+# A reload starts no unit, so a daemon that already runs gets its fetcher here.
+%post map
+systemd-sysusers ibresolved-map.conf || :
+%systemd_post ibresolved-map-fetch.service ibresolved-map-publish.service
+if [ $1 -eq 1 ] && systemctl --quiet is-active ibresolved.service 2>/dev/null &&
+    systemctl --quiet is-enabled ibresolved-map-fetch.service; then
+    systemctl start ibresolved-map-fetch.service || :
+fi
+
+# The macros do not handle the instances of a template.
+%preun map
+%systemd_preun ibresolved-map-fetch.service ibresolved-map-publish.service
+if [ $1 -eq 0 ] && [ -d /run/systemd/system ]; then
+    systemctl stop 'ibresolved-map-publish@*.service' || :
+fi
+
+%postun map
+%systemd_postun_with_restart ibresolved-map-fetch.service ibresolved-map-publish.service
+if [ $1 -ge 1 ] && [ -d /run/systemd/system ]; then
+    systemctl try-restart 'ibresolved-map-publish@*.service' || :
+fi
+
 %files
 %license LICENSE
 %doc %{_datadir}/doc/ibresolved
+%exclude %{_datadir}/doc/ibresolved/examples/nginx-map.conf
 %{_sbindir}/ibresolved
 %{_bindir}/resolve-cli
 %{_libdir}/libibresolve-preload.so
-%{_unitdir}/ibresolved*
+%{_unitdir}/ibresolved.*
+%{_unitdir}/ibresolved-metrics.*
 %{_datadir}/bash-completion/completions/resolve-cli
-%{_mandir}/man[158]/*
+%{_mandir}/man[15]/*
+%{_mandir}/man8/ibresolved.8*
+
+%files map
+%license LICENSE
+%dir %{_datadir}/doc/ibresolved
+%dir %{_datadir}/doc/ibresolved/examples
+%doc %{_datadir}/doc/ibresolved/examples/nginx-map.conf
+%{_sbindir}/ibresolved-map
+%{_unitdir}/ibresolved-map-*
+%{_presetdir}/80-ibresolved-map.preset
+%{_sysusersdir}/ibresolved-map.conf
+%{_datadir}/bash-completion/completions/ibresolved-map
+%{_mandir}/man8/ibresolved-map.8*
 
 %files -n libibresolve
 %license LICENSE

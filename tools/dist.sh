@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash disable=SC2154 # the variables are those of ./dev
 # For ./dev: the binary tarball. It has the C++ libraries, libsodium and zstd linked in, and is
-# built against old versions of the rest.
+# built against old versions of the rest. Only ibresolved-map needs libcurl.
 
 # copy_conda_licences PACKAGE... FOLDER
 copy_conda_licences() {

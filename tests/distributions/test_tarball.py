@@ -12,6 +12,7 @@ from lab.rig.paths import BUILD, REPOSITORY
 
 GLIBC = r"ld-linux.*|lib(c|dl|gcc_s|m|pthread|rt)"
 ALLOWED = GLIBC + "|lib(ibumad|ibverbs|rdmacm|systemd|ibresolve)"
+ALSO_ALLOWED = {"ibresolved-map": "|libcurl"}
 
 # Those of glibc 2.28, GCC 8, systemd 239 and rdma-core 28
 NEWEST_VERSIONS = {
@@ -24,10 +25,11 @@ NEWEST_VERSIONS = {
 }
 
 # The compiler is for the lab's stand-in and for the program that uses the library.
-PACKAGES = "gcc libc6-dev libibumad-dev librdmacm-dev libsystemd0 pkg-config xz-utils"
+PACKAGES = "gcc libc6-dev libcurl4 libibumad-dev librdmacm-dev libsystemd0 pkg-config xz-utils"
 
 MAIN_JOB = """
 export LD_PRELOAD=/standin.so
+ibresolved-map keygen >&2
 ibresolved &
 resolve-cli status --quiet --wait
 /main-job 127.1.0.9
@@ -48,11 +50,13 @@ def tarball():
 def test_it_needs_only_an_old_glibc_rdma_core_and_libsystemd(tarball, tmp_path):
     subprocess.run(["tar", "-xf", tarball, "-C", tmp_path], check=True)
     programs = [*tmp_path.glob("*bin/*"), *tmp_path.glob("lib/*.so")]
-    assert {path.name for path in programs} >= {"ibresolved", "resolve-cli", "libibresolve.so"}
+    expected = {"ibresolved", "ibresolved-map", "resolve-cli", "libibresolve.so"}
+    assert {path.name for path in programs} >= expected
     for path in programs:
         text = subprocess.check_output(["readelf", "--dynamic", "--version-info", path], text=True)
         needed = re.findall(r"\(NEEDED\).*\[(.*?)\.so", text)
-        assert needed and not [name for name in needed if not re.fullmatch(ALLOWED, name)], path
+        allowed = ALLOWED + ALSO_ALLOWED.get(path.name, "")
+        assert needed and not [name for name in needed if not re.fullmatch(allowed, name)], path
         assert set(re.findall(r"PATH\).*\[(.*)\]", text)) <= {"$ORIGIN/../lib"}, path
         for library, version in re.findall(r"Name: ([A-Z]+)_([\d.]+) +Flags", text):
             if library != "IBRESOLVE":

@@ -73,25 +73,41 @@ def check_installation(machine, prefix, folder):
     assert machine(f"{lab} sh -c '{shim} ./main-job 127.1.0.9'") == expected
     assert "fe80::10:11" in machine(f"{lab} {prefix}/bin/resolve-cli query node9")
 
+    assert machine(f"{prefix}/sbin/ibresolved-map keygen").startswith("ed25519:")
+    machine(f"id ibresolved-map; ls {prefix}/share/doc/ibresolved/examples/nginx-map.conf")
+
     units = f"{prefix}/lib/systemd/system/ibresolved*"
     assert machine(f"systemd-analyze verify --man=no {units} 2>&1") == ""
+    for unit, limit in ("fetch", 20), ("publish", 25):
+        file = f"{prefix}/lib/systemd/system/ibresolved-map-{unit}.service"
+        machine(f"systemd-analyze security --offline=true --threshold={limit} {file}")
 
 
 def test_debian_packages(clone, machine, tmp_path):
+    def package(name):
+        return next(tmp_path.glob(f"{name}_*.deb"))
+
     # Less debug information is quicker to make, and leaves the code as it is.
     env = os.environ | {"DEB_CXXFLAGS_APPEND": "-g1"}
     run("dpkg-buildpackage", "--build=binary", "--no-sign", cwd=clone, env=env)
     names = sorted(path.name.split("_")[0] for path in tmp_path.glob("*.deb"))
     assert [name for name in names if "dbgsym" not in name] == [
         "ibresolved",
+        "ibresolved-map",
         "libibresolve-dev",
         "libibresolve1",
     ]
     run("lintian", "--allow-root", "--fail-on", "error", *tmp_path.glob("*.changes"))
     for page in ("man1/resolve-cli.1", "man5/ibresolved.yaml.5", "man8/ibresolved.8"):
-        assert page in run("dpkg", "--contents", *tmp_path.glob("ibresolved_*.deb"))
+        assert page in run("dpkg", "--contents", package("ibresolved"))
+    assert "man8/ibresolved-map.8" in run("dpkg", "--contents", package("ibresolved-map"))
+    assert not re.search("curl|ibresolved-map", run("dpkg", "-f", package("ibresolved"), "Depends"))
+    # An SM host need not run the daemon, and installing it would start it.
+    assert "ibresolved" not in run("dpkg", "-f", package("ibresolved-map"), "Depends", "Recommends")
 
     machine(f"rm -rf {clone}; dpkg --install *.deb")
+    enabled = machine("cd /etc/systemd/system; ls -d */ibresolved-map*")
+    assert enabled == "ibresolved.service.wants/ibresolved-map-fetch.service\n"
     check_installation(machine, "/usr", tmp_path)
     machine(f"dpkg --purge {' '.join(names)}; ! ls /usr/sbin/ibresolved")
 
@@ -102,8 +118,26 @@ def test_meson_install(clone, machine, tmp_path):
     options = ["-Dtests=false", "-Dwerror=true", "--buildtype=plain", *unity]
     run("meson", "setup", "build", *options, cwd=clone)
     run("meson", "compile", "-C", "build", cwd=clone)
-    machine(f"meson install -C {clone}/build; ldconfig; rm -rf {clone}")
+    machine(f"meson install -C {clone}/build; ldconfig; systemd-sysusers; rm -rf {clone}")
     check_installation(machine, "/usr/local", tmp_path)
+
+
+def test_completion_and_the_man_page_know_every_command_and_option_of_the_map_tool():
+    program = BUILD / "map/ibresolved-map"
+    man_page = (REPOSITORY / "man/ibresolved-map.8.scd").read_text()
+
+    def complete(*words):
+        script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _ibresolved_map; '
+        script += 'echo "${COMPREPLY[@]}"'
+        file = REPOSITORY / "completion/ibresolved-map"
+        return set(run("bash", "-c", script, "-", file, program, *words).split())
+
+    commands = complete("")
+    assert commands == {"fetch", "keygen", "publish", "show", "verify"}
+    for command in commands:
+        options = set(re.findall(r"--[\w-]+", run(program, command, "--help")))
+        assert complete(command, "--") == options
+        assert [word for word in (command, *options) if f"*{word}*" not in man_page] == []
 
 
 def test_every_version_number_agrees():
