@@ -5,6 +5,7 @@ Fixtures. A boot is shared by all tests of a run, and repeated only after the gu
     guest, fabric                  no service manager
     any_fabric                     the same, for a test that restores a layout of its own
     systemd_guest, systemd_fabric  systemd is process 1
+    installed_guest                that guest, with the files of `meson install`
 
 After each test its jobs are killed, with their output shown if it failed, and a complaint from
 the kernel is an error. Files stay, except the daemons' in /run and /etc/rdma of the plain guest.
@@ -14,9 +15,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from guest.rig import Fabric, Guest
+from guest.rig import BUILD, Fabric, Guest
+from guest.rig.host import tool
 
 LEFTOVERS = "rm -rf /run/ibacm* /run/ibresolved /etc/rdma"
+INSTALLED = "/var/lib/installed"
 
 
 def pytest_addoption(parser):
@@ -96,3 +99,17 @@ def systemd_guest(boots):
 @pytest.fixture
 def systemd_fabric(boots, systemd_guest):
     return boots["systemd"].fabric()
+
+
+@pytest.fixture
+def installed_guest(systemd_guest, tmp_path):
+    guest = systemd_guest
+    if not guest.exists(INSTALLED):
+        tree = tmp_path / "tree"
+        tool("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", tree)
+        guest.install(tree)
+        # Meson's libdir depends on which tools it finds.
+        library = next(tree.rglob("libibresolve.so.1")).relative_to(tree)
+        guest.run(f"ldconfig /{library.parent} && touch {INSTALLED}")
+    yield guest
+    print(guest.run("journalctl --cursor-file /run/printed").stdout)

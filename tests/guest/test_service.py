@@ -7,39 +7,24 @@ import signal
 
 import pytest
 
-from guest.rig import BUILD, DEFAULT, SECOND, addrinfo, ask, counters, probe, start_ibacm
+from guest.rig import DEFAULT, SECOND, addrinfo, ask, counters, probe, start_ibacm
 from guest.rig import own_addresses, wait_until
-from guest.rig.host import tool
 from guest.rig.ibresolved import first_answer
 
 YAML = "/etc/rdma/ibresolved.yaml"
 DROP_IN = "/etc/systemd/system/ibresolved.service.d/test.conf"
 UNITS = "ibresolved.service ibresolved.socket ibacm.service ibacm.socket"
 NAMES = "/run/ibacm.port", "/run/ibacm.sock", "/run/ibacm-tcp.port"
-INSTALLED = "/var/lib/installed"
-
-
-@pytest.fixture(scope="module")
-def tree(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tree")
-    tool("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", folder)
-    return folder
 
 
 @pytest.fixture
-def fabric(systemd_fabric, tree):
-    guest = systemd_fabric.guest
-    if not guest.exists(INSTALLED):
-        guest.install(tree)
-        # Meson's libdir depends on which tools it finds.
-        library = next(tree.rglob("libibresolve.so.1")).relative_to(tree)
-        guest.run(f"ldconfig /{library.parent} && touch {INSTALLED}")
+def fabric(systemd_fabric, installed_guest):
+    guest = installed_guest
     yield systemd_fabric
     guest.kill_jobs()
     guest.run(f"systemctl stop {UNITS}; systemctl reset-failed; rm -rf /etc/rdma")
     if guest.exists(DROP_IN):
         guest.run(f"rm {DROP_IN} && systemctl daemon-reload")
-    print(guest.run("journalctl --cursor-file /run/printed").stdout)
 
 
 def show(guest, name, unit="ibresolved.service"):

@@ -92,6 +92,12 @@ class OpenSM:
         self._node.put(f"{self._folder}/partitions", partitions)
         self.sweep()
 
+    def set_qos_policy(self, policy: str) -> None:
+        """QoS must have been on since the start."""
+        self.qos_policy = policy
+        self._node.put(f"{self._folder}/qos", policy)
+        self.sweep()
+
     def set_lid(self, port: Port, lid: int) -> None:
         """Restarts OpenSM with another LID for the port, whose link stays up."""
         self.lids[port.guid] = lid
