@@ -77,7 +77,7 @@ def set_up_sm_host(guest):
 
 
 def configure_node(guest, url, key):
-    settings = f"map: {{urls: ['{url}'], public_keys: ['{key}'], interval: 500ms}}\n"
+    settings = f"map: {{urls: ['{url}'], public_keys: ['{key}'], interval: 1s}}\n"
     guest.put("/etc/rdma/ibresolved.yaml", settings)
     guest.run("systemctl reload ibresolved")
 
