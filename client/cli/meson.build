@@ -14,6 +14,7 @@ resolve_cli = executable(
   'control_commands.cpp',
   'doctor/doctor.cpp',
   'doctor/fabric_checks.cpp',
+  'doctor/map_checks.cpp',
   'doctor/node_checks.cpp',
   'doctor/node_report.cpp',
   'doctor/path_checks.cpp',

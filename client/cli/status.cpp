@@ -62,6 +62,30 @@ const char* qos_text(const SaStatus& sa)
     return *sa.supports_qos ? "on" : "off";
 }
 
+void add_map(TextTable& table, const MapStatus& map)
+{
+    if (map.state == "off")
+        return;
+    if (map.state == "in_use")
+        table.add({"map", {"in use", Style::good}});
+    else
+        table.add({"map",
+                   {fmt::format("not in use ({}): {}", map.state, map.reason.value_or("-")),
+                    map.state == "contradicted" ? Style::bad : Style::warning}});
+    if (!map.lease)
+        return;
+    const LeaseStatus& lease = *map.lease;
+    table.add({"", fmt::format("generation {}, {} old, {}; {} changed since the map was made",
+                               lease.generation, duration_text(lease.age_seconds),
+                               lease.remaining_seconds > 0
+                                   ? duration_text(lease.remaining_seconds) + " left"
+                                   : "lapsed",
+                               count_text(lease.changed_ports, "port"))});
+    table.add({"", fmt::format("{}; {} with the SA, {}", count_text(map.hits, "hit"),
+                               count_text(map.comparisons, "comparison"),
+                               count_text(map.mismatches, "mismatch", "mismatches"))});
+}
+
 void show_port(const PortStatus& port)
 {
     print(fmt::format("\n{}: {}\n", styled(port.name, Style::bold),
@@ -90,6 +114,8 @@ void show_port(const PortStatus& port)
     if (!port.verbs)
         table.add({"verbs", {"unavailable, so the port is polled", Style::warning}});
     table.add({"paths", fmt::format("{} cached, {} being looked up", port.paths, port.lookups)});
+    if (port.map)
+        add_map(table, *port.map);
     print(table.render());
 }
 

@@ -9,6 +9,7 @@ control = declare_dependency(
     'health.cpp',
     'librdmacm_verdict.cpp',
     'listing.cpp',
+    'map_status.cpp',
     'metrics.cpp',
     'monitor.cpp',
     'output.cpp',

@@ -2,6 +2,8 @@
 // Lists every metric with its help text.
 #include "metrics.hpp"
 
+#include "map_status.hpp"
+
 namespace ibr::control {
 namespace {
 
@@ -110,6 +112,40 @@ void add_ports(Page& page, const Resolver& resolver, const Health& health)
                "How long the SA took to reply, except to bulk queries.", &SaStats::latency);
 }
 
+// The reason is free text from elsewhere, so it is in no label.
+void add_maps(Page& page, const DaemonParts& daemon)
+{
+    std::map<std::string, MapStatus> maps; // by label
+    for (const auto& [id, port] : daemon.resolver.ports())
+        maps.emplace(label("port", port.info().name()), describe_map(daemon, port));
+    const auto each = [&](std::string_view name, std::string_view help, auto value_of) {
+        page.begin(name, help);
+        for (const auto& [port, map] : maps)
+            page.add(port, std::invoke(value_of, map));
+    };
+    const auto each_lease = [&](std::string_view name, std::string_view help, auto member) {
+        page.begin(name, help);
+        for (const auto& [port, map] : maps)
+            if (map.lease)
+                page.add(port, (*map.lease).*member);
+    };
+
+    each("map_in_use", "Whether the port takes paths from the fabric map.",
+         [](const MapStatus& map) { return map.state == to_string(MapState::in_use); });
+    page.begin("map_state", "The port's present state, which says why it uses no map.");
+    for (const auto& [port, map] : maps)
+        page.add(joined(port, label("state", map.state)), 1);
+    each_lease("map_generation", "The generation of the port's last lease.",
+               &LeaseStatus::generation);
+    each_lease("map_lease_age_seconds", "Time since the SA agreed with the port's last lease.",
+               &LeaseStatus::age_seconds);
+    each("map_hits_total", "Paths taken from the map.", &MapStatus::hits);
+    each("map_comparisons_total", "Answers of the SA that were compared with the map.",
+         &MapStatus::comparisons);
+    each("map_mismatches_total", "Answers of the SA that contradicted the map.",
+         &MapStatus::mismatches);
+}
+
 } // namespace
 
 std::string metrics(const DaemonParts& daemon, const Health& health)
@@ -140,6 +176,8 @@ std::string metrics(const DaemonParts& daemon, const Health& health)
     page.single("shared_table_answers", "Answers in the shared table.", daemon.table.size());
     add_requests(page, resolver);
     add_ports(page, resolver, health);
+    if (!daemon.config.map.public_keys.empty())
+        add_maps(page, daemon);
     return page.take();
 }
 

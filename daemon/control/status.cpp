@@ -3,6 +3,7 @@
 #include "status.hpp"
 
 #include "describe.hpp"
+#include "map_status.hpp"
 
 #include <numeric>
 
@@ -47,8 +48,9 @@ SaStatus describe_sa(const Resolver& resolver, const Port& port, SaHealth health
     return status;
 }
 
-PortStatus describe_port(const Resolver& resolver, const Port& port, SaHealth health)
+PortStatus describe_port(const DaemonParts& daemon, const Port& port, SaHealth health)
 {
+    const Resolver& resolver = daemon.resolver;
     const PortInfo& info = port.info();
     PortStatus status{.name = info.name(),
                       .active = info.active,
@@ -60,7 +62,8 @@ PortStatus describe_port(const Resolver& resolver, const Port& port, SaHealth he
                       .verbs = info.has_verbs,
                       .paths = port.paths().cache().answers().size(),
                       .lookups = port.paths().cache().lookups().size(),
-                      .sa = describe_sa(resolver, port, health)};
+                      .sa = describe_sa(resolver, port, health),
+                      .map = describe_map(daemon, port)};
     for (const Pkey pkey : info.pkeys)
         if (pkey)
             status.pkeys.push_back(pkey);
@@ -149,7 +152,7 @@ StatusResult describe_daemon(const DaemonParts& daemon, const StatusCommand& com
         .requests = describe_requests(resolver)};
     for (const auto& [id, port] : resolver.ports())
         if (covers(command.ports, port.info().name()))
-            status.ports.push_back(describe_port(resolver, port, health.sa.at(id)));
+            status.ports.push_back(describe_port(daemon, port, health.sa.at(id)));
     return status;
 }
 

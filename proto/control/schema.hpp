@@ -106,6 +106,24 @@ struct GroupStatus {
     JSON_FIELDS(mgid, mlid, pkey)
 };
 
+struct LeaseStatus {
+    uint64_t generation = 0;
+    double age_seconds = 0; // since the SA agreed with the map
+    double remaining_seconds = 0;
+    uint64_t changed_ports = 0;
+    JSON_FIELDS(generation, age_seconds, remaining_seconds, changed_ports)
+};
+
+struct MapStatus {
+    std::string state;
+    std::optional<std::string> reason; // why it is not in use, unless it is off
+    std::optional<LeaseStatus> lease;  // the last one taken, even if it has lapsed
+    uint64_t hits = 0;
+    uint64_t comparisons = 0;
+    uint64_t mismatches = 0;
+    JSON_FIELDS(state, reason, lease, hits, comparisons, mismatches)
+};
+
 struct PortStatus {
     std::string name;
     bool active = false;
@@ -120,8 +138,9 @@ struct PortStatus {
     uint64_t paths = 0;
     uint64_t lookups = 0;
     SaStatus sa;
+    Omittable<MapStatus> map;
     JSON_FIELDS(name, active, gid, lid, lmc, sm_lid, rate_gbps, pkeys, verbs, multicast_groups,
-                paths, lookups, sa)
+                paths, lookups, sa, map)
 };
 
 struct SkippedPortStatus {

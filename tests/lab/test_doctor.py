@@ -44,6 +44,7 @@ def test_a_healthy_node_passes_after_a_few_gets_that_change_nothing(new_lab):
         "kernel": "disabled",
         "port": "active",
         "events": "followed",
+        "map": "off",
         "sa": "answers",
         "permits": "unrestricted",
         "qos": "off",

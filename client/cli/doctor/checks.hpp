@@ -36,8 +36,9 @@ struct NodeReport {
 
 NodeReport read_node(const Options& options);
 
-// This sends the SA nothing.
+// These two send the SA nothing.
 void check_node(const Options& options, const NodeReport& node, Findings& findings);
+void check_map(const NodeReport& node, Findings& findings);
 // Returns the number of queries that it sent.
 size_t check_fabric(const Options& options, const NodeReport& node, Findings& findings);
 

@@ -134,6 +134,7 @@ Exit doctor(const Options& options)
     const NodeReport node = read_node(options);
     Findings findings;
     check_node(options, node, findings);
+    check_map(node, findings);
     const size_t queries = check_fabric(options, node, findings);
 
     const auto count = [&](Finding::Level level) {
