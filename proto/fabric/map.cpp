@@ -3,7 +3,6 @@
 #include "fabric/map.hpp"
 
 namespace ibr::fabric {
-namespace {
 
 bool names_only_ends(const PathQuery& query)
 {
@@ -17,8 +16,6 @@ bool names_only_ends(const PathQuery& query)
                                .qos_class = query.qos_class},
                               query.has_qos_class};
 }
-
-} // namespace
 
 bool Directory::index_lids()
 {

@@ -147,6 +147,9 @@ private:
     std::vector<bool> has_route_back_; // from each leaf, to each of the source's LIDs
 };
 
+// Whether the query names nothing but its ends, a P_Key, a service ID and a QoS class.
+bool names_only_ends(const PathQuery& query);
+
 // Whether the SA's answer to the query is the map's. For a query by LID, the SA may name any GUID
 // of the port.
 bool agrees(const PathQuery& query, const Path& from_map, const std::optional<Path>& from_sa);

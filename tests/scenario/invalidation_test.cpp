@@ -15,11 +15,6 @@ Request path_to_ip(size_t node)
     return {.destination = ip_of(node), .owner = Owner::first_client};
 }
 
-Request path_to_lid(Lid lid)
-{
-    return {.hint = {{.dlid = lid}}, .owner = Owner::first_client};
-}
-
 // Nodes 1 to 8 are neighbours, and have each been asked for by IP address and by GID.
 struct WarmWorld : World {
     WarmWorld()

@@ -3,6 +3,7 @@ world = declare_dependency(
   link_with: static_library(
     'world',
     'launch.cpp',
+    'model_publisher.cpp',
     'subnet.cpp',
     'table_in_memory.cpp',
     'world.cpp',
@@ -21,6 +22,8 @@ test(
     'invalidation_test.cpp',
     'ip_monitor_test.cpp',
     'librdmacm_test.cpp',
+    'map_lease_test.cpp',
+    'map_test.cpp',
     'paths_test.cpp',
     'ports_test.cpp',
     'registrations_test.cpp',

@@ -34,9 +34,9 @@ void Oracle::note_change()
 
 void Oracle::void_before(Time time)
 {
-    floor_ = std::max(floor_, first_);
-    while (history_[floor_ - first_].until < time)
-        ++floor_;
+    outage_floor_ = std::max(outage_floor_, first_);
+    while (history_[outage_floor_ - first_].until < time)
+        ++outage_floor_;
 }
 
 void Oracle::heard(const PathQuery& query, const std::optional<Path>& answer, Version version)
@@ -47,15 +47,16 @@ void Oracle::heard(const PathQuery& query, const std::optional<Path>& answer, Ve
 }
 
 bool Oracle::was_said(const PathQuery& query, const std::optional<Path>& answer, Time since,
-                      Version floor) const
+                      Version floor, bool is_leased) const
 {
+    const Version oldest = std::max({floor_, first_, is_leased ? 0 : outage_floor_});
     // That the SA has no QoS is one of the things it says, and ages like the rest.
     const Time qos_since = world_.now() - world_.core.policy().paths.max_age;
     bool lacked_qos = false;
-    for (Version v = std::max(floor_, first_); v <= version(); ++v)
+    for (Version v = oldest; v <= version(); ++v)
         lacked_qos |= history_[v - first_].until >= qos_since && !history_[v - first_].subnet.qos;
 
-    for (Version v = version() + 1; v-- > std::max({floor, floor_, first_});) {
+    for (Version v = version() + 1; v-- > std::max(floor, oldest);) {
         const State& state = history_[v - first_];
         if (state.until < since)
             break;
@@ -82,6 +83,12 @@ void Oracle::check_path(const PathQuery& query, const Path& path, Time since) co
         raw(latest->second.second) >> lmc != raw(path.dlid) >> lmc)
         ensure(was_said(query, path, since, latest->second.first),
                "wrong path: the SA has since given that port another LID");
+}
+
+void Oracle::check_leased_path(const PathQuery& query, const Path& path, Time agreed) const
+{
+    ensure(was_said(query, path, agreed, floor_in(port_floors_, path.dgid.guid), true),
+           "wrong path: from before the lease, a port event or a notice");
 }
 
 void Oracle::check_absence(const PathQuery& query, Time since) const

@@ -30,6 +30,9 @@ public:
     // Both throw if the promise is broken.
     void check_path(const PathQuery& query, const Path& path, Time since) const;
     void check_absence(const PathQuery& query, Time since) const;
+    // While a lease is in force, every answer must be as fresh as the lease. It may be older than
+    // what the SA has told this node since, but not older than a port event or a notice.
+    void check_leased_path(const PathQuery& query, const Path& path, Time agreed) const;
 
     // Whether one query's answer is a sign for the other queries about its destination. It cannot
     // be once the cache has had to evict it.
@@ -42,12 +45,13 @@ private:
     };
 
     [[nodiscard]] bool was_said(const PathQuery& query, const std::optional<Path>& answer,
-                                Time since, Version floor) const;
+                                Time since, Version floor, bool is_leased = false) const;
 
     const World& world_;
     std::deque<State> history_;
     Version first_ = 0;
     Version floor_ = 0;
+    Version outage_floor_ = 0; // a lease in force outlasts an outage
     std::map<Guid, Version> port_floors_;
     std::map<PathQuery, Version> query_floors_;
     std::map<Gid, std::pair<Version, Lid>> latest_lids_;

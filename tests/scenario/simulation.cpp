@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Random requests, changes and faults against the real core and shared table, judged by the Oracle.
 // Usage: simulation [SEED [EVENTS]]. A failure prints the command that repeats it.
+#include "model_publisher.hpp"
 #include "oracle.hpp"
 
 #include <fmt/format.h>
@@ -22,7 +23,7 @@ constexpr size_t roaming_ips = 3;  // the addresses after those, which move betw
 
 using Tally = std::map<std::string_view, uint64_t>;
 
-// One daemon's life, under a policy of its own.
+// One daemon's life, under a policy of its own. Every third seed has a fabric map.
 class Run {
 public:
     Run(uint64_t seed, Tally& tally)
@@ -45,6 +46,10 @@ public:
         std::iota(node_with_ip_.begin(), node_with_ip_.end(), 0);
         world_.turn();
         world_.pauses_for_unfinished_work = true;
+        if (seed % 3 == 0) {
+            world_.core.offer_map(gid_of(0).guid, MapVerdict{MapState::no_lease});
+            publish();
+        }
     }
 
     void event()
@@ -91,6 +96,7 @@ public:
         world_.run_for(10s);
         ensure(world_.core.is_closed(), "the core does not close");
         tally_["bulk queries"] += world_.queries<sa::GetBulkPaths>();
+        tally_["from the map"] += world_.port().paths().map().counters().hits;
     }
 
 private:
@@ -270,6 +276,20 @@ private:
         });
     }
 
+    // Leases take time to arrive, and so may overtake each other. Now and then none comes for long.
+    void publish()
+    {
+        if (one_in(10))
+            publisher_.withheld = one_of({"", "", "", "the engine is lash"});
+        if (one_in(20))
+            publisher_.make_new_map();
+        world_.after(span_up_to(3s),
+                     [this, offer = publisher_.survey(world_.subnet, world_.now())] {
+                         world_.core.offer_map(gid_of(0).guid, offer);
+                     });
+        world_.after(span_up_to(one_in(40) ? 3min : Duration{4s}), [this] { publish(); });
+    }
+
     void change_network()
     {
         const size_t ip = listed_nodes + below(roaming_ips);
@@ -387,7 +407,7 @@ private:
         return query;
     }
 
-    void check_path(const Request& request, Path path, Time since) const
+    void check_path(const Request& request, Path path, Time since, bool is_stale = false) const
     {
         ensure(world_.subnet.active, "wrong path: the port is down");
         const bool names_our_port = request.hint.sgid || request.hint.slid != Lid{};
@@ -401,7 +421,12 @@ private:
                    "wrong path: not the P_Key that was asked with");
             path.pkey = query.pkey;
         }
-        oracle_.check_path(query, path, since);
+        const LeaseHolder* holder = world_.port().paths().map().holder();
+        if (holder && holder->lease() && (holder->is_in_force() || is_stale) &&
+            request.mode != Request::Mode::query_sa)
+            oracle_.check_leased_path(query, path, holder->agreed_at());
+        else
+            oracle_.check_path(query, path, since);
     }
 
     void judge(const Request& request, const Outcome& outcome)
@@ -422,7 +447,7 @@ private:
             return;
 
         check_path(request, outcome.path,
-                   since(paths.max_age + (outcome.stale ? paths.serve_stale : 0s)));
+                   since(paths.max_age + (outcome.stale ? paths.serve_stale : 0s)), outcome.stale);
         if (outcome.stale)
             ensure(world_.now() - last_reply_at_ > policy().sa.timeout / 2 &&
                        outcome.good_until <= world_.now(),
@@ -447,6 +472,7 @@ private:
     Tally& tally_;
     World world_;
     Oracle oracle_;
+    ModelPublisher publisher_;
     Weather weather_ = Weather::fine;
     Time last_reply_at_ = start_time; // when the latest query to be answered was sent
     World::Ticket last_ticket_ = 0;

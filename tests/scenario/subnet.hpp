@@ -26,6 +26,8 @@ struct Subnet {
         uint8_t mtu = 5;
         bool in_storage = true;
         bool is_full_member = true; // of the storage partition
+
+        bool operator==(const Node&) const = default;
     };
 
     explicit Subnet(size_t size, uint8_t lid_mask_bits = 0);

@@ -30,6 +30,11 @@ inline Request path_to(size_t node, Path constraints)
     return {.hint = {constraints}, .owner = Owner::first_client};
 }
 
+inline Request path_to_lid(Lid lid)
+{
+    return {.hint = {{.dlid = lid}}, .owner = Owner::first_client};
+}
+
 inline Request in_mode(Request::Mode mode, Request request)
 {
     request.mode = mode;

@@ -29,9 +29,7 @@ bool PeerListener::handle(const Endpoint& endpoint, const PeerSender& sender,
     if (!shared)
         return false;
 
-    PathFinder& paths = ports_.at(endpoint.id.port).paths();
-    if (paths.has_other_lid(sender.gid, sender.lid))
-        paths.invalidate_port(sender.gid, "it sent a datagram from another LID");
+    ports_.at(endpoint.id.port).paths().note_datagram(sender.gid, sender.lid);
 
     if (message.is_answer) {
         if (!addresses_.on_peer_answer(endpoint.id, message.tid, sender.gid))

@@ -14,6 +14,12 @@ auto whole_seconds(Duration duration)
     return std::chrono::round<std::chrono::seconds>(duration).count();
 }
 
+MapVerdict lapsed_verdict()
+{
+    return {MapState::lapsed, "the lease has lapsed; see the logs of ibresolved-map-fetch here and "
+                              "of ibresolved-map-publish on the SM host"};
+}
+
 } // namespace
 
 Time LeaseHolder::local_time(fabric::WallTime time) const
@@ -62,9 +68,12 @@ LeaseNews LeaseHolder::news_in(const fabric::Lease& offered) const
     const fabric::Lease* held = lease();
     if (!held)
         return {.everything_before = local_time(offered.changed_at) + clock_tolerance};
-    // A lease lists a port that has changed back only for one duration.
-    const bool may_have_missed_ports = offered.generation != held->generation &&
-                                       offered.agreed_at - held->agreed_at > offered.duration;
+    // A lease lists a port that has changed back only for one duration. After a clock was set back,
+    // the leases do not show how long the gap between them was, so our own clock must.
+    const Duration gap = std::max<Duration>(offered.agreed_at - held->agreed_at,
+                                            local_time(offered.agreed_at) - agreed_at_);
+    const bool may_have_missed_ports =
+        offered.generation != held->generation && gap > offered.duration;
     if (may_have_missed_ports || offered.sm_guid != held->sm_guid || offered.map != held->map ||
         offered.policy_generation != held->policy_generation || offered.named != held->named)
         return {.everything = true};
@@ -93,15 +102,17 @@ std::optional<LeaseNews> LeaseHolder::take(const MapOffer& offer)
         why_not_renewed_ = last_verdict_;
         return std::nullopt;
     }
+    if (lease() && *lease() == *offered->lease) {
+        why_not_renewed_ = lapsed_verdict();
+        return std::nullopt;
+    }
     if (share_of_lease_ == 0)
         share_of_lease_ =
             least_share_of_lease + (1 - least_share_of_lease) * context_.random_fraction();
 
     const std::optional<MapVerdict> refusal = refuse(*offered->lease);
     last_judged_ = offered->lease;
-    why_not_renewed_ = last_verdict_ = refusal.value_or(
-        MapVerdict{MapState::lapsed, "the lease has lapsed; see the logs of ibresolved-map-fetch "
-                                     "here and of ibresolved-map-publish on the SM host"});
+    why_not_renewed_ = last_verdict_ = refusal.value_or(lapsed_verdict());
     if (refusal)
         return std::nullopt;
 

@@ -52,7 +52,7 @@ private:
     MapVerdict why_not_renewed_;
 
     // Each lease is judged once. Otherwise one from the future would come into force when it is
-    // old.
+    // old, and one in force would last longer if the clock were set back.
     std::shared_ptr<const fabric::Lease> last_judged_;
     MapVerdict last_verdict_;
 

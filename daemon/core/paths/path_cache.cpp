@@ -278,6 +278,12 @@ size_t PathCache::invalidate_learned_between(Time from, Time until)
     });
 }
 
+size_t PathCache::invalidate_learned_before(Time time)
+{
+    invalidated_at_ = std::max(invalidated_at_, std::min(time, context_.now));
+    return invalidate_learned_between(Time::min(), time);
+}
+
 // With a zero GUID, this erases the failures of every query by LID.
 void PathCache::erase_failures_of(Guid port)
 {

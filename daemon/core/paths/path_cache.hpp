@@ -66,6 +66,7 @@ public:
     // These start a new epoch, and return the number of paths that they dropped.
     size_t invalidate_ports(const std::set<Guid>& ports, const std::set<Lid>& lids = {});
     size_t invalidate_learned_between(Time from, Time until);
+    size_t invalidate_learned_before(Time time); // and refuses such paths from now on
     size_t invalidate_everything();
     // This one keeps the epoch, so the replies that are under way still count.
     size_t drop_everything();

@@ -99,7 +99,7 @@ void PathFinder::drop_outdated(const LeaseNews& news)
     if (news.everything)
         dropped = cache_.invalidate_everything();
     else if (news.everything_before)
-        dropped = cache_.invalidate_learned_between(Time::min(), *news.everything_before);
+        dropped = cache_.invalidate_learned_before(*news.everything_before);
     else
         dropped = cache_.invalidate_ports(news.ports, news.lids);
     if (dropped > 0)
@@ -144,6 +144,14 @@ void PathFinder::complete(SaResult result)
     bulk_.complete(result);
 }
 
+// A lease names a changed port by its own GUID, where the path may have an alias or pass a router.
+bool PathFinder::is_current_path(Epoch epoch, const Path& path) const
+{
+    const std::optional<Guid> at_lid = map_.port_at(path.dlid);
+    return cache_.is_current(epoch, path.dgid.guid) &&
+           (!at_lid || cache_.is_current(epoch, *at_lid));
+}
+
 void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
 {
     // A bulk reply may have answered this query first, and a new lookup may have begun since.
@@ -161,8 +169,8 @@ void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
         cause = Cause::sa_refused;
 
     // The waiters were woken above. If nothing is stored here, they ask again.
-    const bool is_current =
-        cache_.is_current(result.epoch, path ? path->dgid.guid : query.dgid.guid);
+    const bool is_current = path ? is_current_path(result.epoch, *path)
+                                 : cache_.is_current(result.epoch, query.dgid.guid);
     const PathCache::Failure failure{cause, result.asked,
                                      context_.now + context_.policy.paths.failure_age};
     if (!path && cause != Cause::no_path) {
@@ -244,9 +252,11 @@ size_t PathFinder::invalidate_ports(const std::set<Guid>& ports, const std::set<
     return cache_.invalidate_ports(ports, lids);
 }
 
-bool PathFinder::has_other_lid(const Gid& port, Lid lid) const
+void PathFinder::note_datagram(const Gid& port, Lid lid)
 {
-    return cache_.has_other_lid(port, lid) || map_.has_other_lid(port, lid);
+    map_.note_lid(port, lid);
+    if (cache_.has_other_lid(port, lid))
+        invalidate_port(port, "it sent a datagram from another LID");
 }
 
 std::set<Guid> PathFinder::ports_at(Lid lid) const

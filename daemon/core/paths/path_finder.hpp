@@ -44,7 +44,8 @@ public:
     void invalidate_everything(std::string_view reason);
     void invalidate_port(const Gid& port, std::string_view reason);
 
-    [[nodiscard]] bool has_other_lid(const Gid& port, Lid lid) const;
+    // The LID that a peer sends from is a sign of change if the cache or the map has another.
+    void note_datagram(const Gid& port, Lid lid);
     [[nodiscard]] std::set<Guid> ports_at(Lid lid) const;
 
     PortMap& map() { return map_; }
@@ -60,6 +61,7 @@ private:
     StageResult<Path> start_lookup(const PathQuery& query, const LookupOptions& options);
     bool ask_in_background(const PathQuery& query, const LookupOptions& options);
     void drop_outdated(const LeaseNews& news);
+    [[nodiscard]] bool is_current_path(Epoch epoch, const Path& path) const;
     void complete_single(const PathQuery& query, const SaResult& result);
     void remember(const PathQuery& query, const Path& path, Time asked);
     void invalidate(const Conflicts& conflicts);

@@ -162,11 +162,13 @@ void Port::follow_sa_health()
         const PathPolicy& policy = context_.policy.paths;
         if (!paths_.cache().answers().empty())
             scheduler_.keep_probing(context_.now + policy.max_age + policy.serve_stale);
+        scheduler_.keep_probing(paths_.map().last_answer_at());
     } else if (sa_health_ == SaHealth::up && std::exchange(has_outage_, false)) {
         report(
             LogLevel::info,
             fmt::format("the SA answers again; dropped {} paths, which may have changed meanwhile",
                         paths_.cache().drop_everything()));
+        paths_.map().forget_lapsed_lease();
         context_.out.ports_changed = true;
         session_.resume();
     }

@@ -9,6 +9,8 @@ namespace {
 
 // Past this many ports, the whole map is doubted instead.
 constexpr size_t max_doubted_ports = 4'096;
+// A change of policy makes every answer a mismatch, and each may take a check of its own to clear.
+constexpr size_t max_contradictions = 8;
 
 std::vector<Pkey> sorted_pkeys(const PortInfo& port)
 {
@@ -49,7 +51,8 @@ MapState PortMap::state_but_for_time() const
         return MapState::port_down;
     if (all_doubted_at_)
         return MapState::set_aside;
-    return fit_.state == MapState::in_use && contradiction_ ? MapState::contradicted : fit_.state;
+    return fit_.state == MapState::in_use && !contradictions_.empty() ? MapState::contradicted
+                                                                      : fit_.state;
 }
 
 MapState PortMap::state() const
@@ -70,7 +73,7 @@ MapVerdict PortMap::verdict() const
     case MapState::set_aside:
         return {now, "after a port event or another sign of change, it waits for a later lease"};
     case MapState::contradicted:
-        return {now, contradiction_.value().reason};
+        return {now, contradictions_.begin()->second.reason};
     default:
         return holder_.value().is_in_force() ? fit_ : holder_.value().why_not_renewed();
     }
@@ -88,11 +91,10 @@ std::optional<LeaseNews> PortMap::take(const MapOffer& offer)
     if (all_doubted_at_ && holder.is_later_than(*all_doubted_at_))
         all_doubted_at_.reset();
     std::erase_if(doubted_at_, [&](const auto& item) { return holder.is_later_than(item.second); });
-    if (contradiction_) {
-        const std::optional<Path> path = look_up(contradiction_->query);
-        if (!path || fabric::agrees(contradiction_->query, *path, contradiction_->from_sa))
-            contradiction_.reset();
-    }
+    std::erase_if(contradictions_, [&](const auto& item) {
+        const std::optional<Path> path = look_up(item.first);
+        return !path || fabric::agrees(item.first, *path, item.second.from_sa);
+    });
 
     news->everything |= news->ports.contains(port_.gid().guid);
     if (news->everything || (was_in_use && state() != MapState::in_use))
@@ -108,7 +110,7 @@ void PortMap::turn_off()
         return;
     holder_.reset();
     fit_ = {};
-    contradiction_.reset();
+    contradictions_.clear();
     logged_state_ = MapState::off;
     unshare_everything();
 }
@@ -154,7 +156,7 @@ std::optional<StageResult<Path>> PortMap::find(const PathQuery& query)
 {
     const MapState now = state();
     if (now == MapState::contradicted)
-        plan_check(contradiction_.value().query);
+        plan_check(contradictions_.begin()->first);
     const std::optional<Path> path =
         now == MapState::in_use ? look_up_undoubted(query) : std::nullopt;
     if (!path)
@@ -164,10 +166,16 @@ std::optional<StageResult<Path>> PortMap::find(const PathQuery& query)
     return result_with(*path);
 }
 
+Time PortMap::last_answer_at() const
+{
+    return fit_.state == MapState::in_use
+               ? holder_.value().expiry() + context_.policy.paths.serve_stale
+               : Time::min();
+}
+
 std::optional<StageResult<Path>> PortMap::find_stale(const PathQuery& query) const
 {
-    if (!holder_ || state_but_for_time() != MapState::in_use ||
-        holder_->expiry() <= context_.now - context_.policy.paths.serve_stale)
+    if (context_.now >= last_answer_at() || state_but_for_time() != MapState::in_use)
         return std::nullopt;
     const std::optional<Path> path = look_up_undoubted(query);
     return path ? std::optional(result_with(*path)) : std::nullopt;
@@ -179,15 +187,28 @@ std::string PortMap::why_not(const PathQuery& query) const
         return "not in use: " + verdict().reason;
     if (is_left_to_sa(query))
         return "only the SA knows the path for this service ID or QoS class";
+    if (!query.pkey)
+        return "the request names no partition, so the SA chooses one";
+    if (!fabric::names_only_ends(query))
+        return "the request names more than two ports and a partition";
     if (view()->find(query))
         return "the destination has changed since the map was made, or may have";
     return "it has no such path";
 }
 
-bool PortMap::has_other_lid(const Gid& port, Lid lid) const
+void PortMap::note_lid(const Gid& port, Lid lid)
 {
-    const fabric::MapPort* known = view() ? view()->directory().find(port.guid) : nullptr;
-    return known && !known->owns(lid) && !holder_.value().lease()->outdates(port.guid);
+    if (context_.now >= last_answer_at())
+        return;
+    const fabric::MapPort* known = view()->directory().find(port.guid);
+    if (known && !known->owns(lid) && !holder_.value().lease()->outdates(port.guid))
+        doubt({port.guid});
+}
+
+void PortMap::forget_lapsed_lease()
+{
+    if (context_.now < last_answer_at() && !holder_.value().is_in_force())
+        doubt_everything();
 }
 
 std::optional<Guid> PortMap::port_at(Lid lid) const
@@ -223,8 +244,8 @@ void PortMap::compare(const PathQuery& query, const std::optional<Path>& answer,
         return;
     const std::optional<Path> expected = look_up_undoubted(query);
     if (!expected) {
-        if (answer && !answer->is_routed() && has_other_lid(answer->dgid, answer->dlid))
-            doubt({answer->dgid.guid});
+        if (answer && !answer->is_routed())
+            note_lid(answer->dgid, answer->dlid);
         return;
     }
     const bool agrees = fabric::agrees(query, *expected, answer);
@@ -236,14 +257,14 @@ void PortMap::compare(const PathQuery& query, const std::optional<Path>& answer,
     }
     ++counters_.comparisons;
     if (agrees) {
-        if (contradiction_ && contradiction_->query == query)
-            contradiction_.reset();
+        contradictions_.erase(query);
         return;
     }
     ++counters_.mismatches;
-    contradiction_ = {query, answer,
-                      fmt::format("it says {}, but the SA says {}", to_string(*expected),
-                                  answer ? to_string(*answer) : "that there is no such path")};
+    if (contradictions_.size() < max_contradictions || contradictions_.contains(query))
+        contradictions_[query] = {
+            answer, fmt::format("it says {}, but the SA says {}", to_string(*expected),
+                                answer ? to_string(*answer) : "that there is no such path")};
     unshare_everything();
 }
 

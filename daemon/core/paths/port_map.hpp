@@ -35,6 +35,10 @@ public:
     // For signs of change that the publisher may not have seen yet. They count until a later lease.
     void doubt(const std::set<Guid>& ports);
     void doubt_everything();
+    // Doubts the port if the map has another LID for it.
+    void note_lid(const Gid& port, Lid lid);
+    // Ends the stale answers. A lease in force stays, because the publisher still hears the SA.
+    void forget_lapsed_lease();
     // Call with each current answer of the SA. An empty answer means "no such path".
     void compare(const PathQuery& query, const std::optional<Path>& answer, Time asked);
 
@@ -51,7 +55,8 @@ public:
     {
         return state() == MapState::in_use || state() > MapState::other_sm;
     }
-    [[nodiscard]] bool has_other_lid(const Gid& port, Lid lid) const;
+    // Without a later lease, not even a stale answer is given from this time on.
+    [[nodiscard]] Time last_answer_at() const;
     [[nodiscard]] std::optional<Guid> port_at(Lid lid) const;
     // Null while the map is off.
     [[nodiscard]] const LeaseHolder* holder() const { return holder_ ? &*holder_ : nullptr; }
@@ -59,7 +64,6 @@ public:
 
 private:
     struct Contradiction {
-        PathQuery query;
         std::optional<Path> from_sa;
         std::string reason;
     };
@@ -85,7 +89,7 @@ private:
     MapVerdict fit_; // of the lease and its map to this port
     std::optional<Time> all_doubted_at_;
     std::map<Guid, Time> doubted_at_;
-    std::optional<Contradiction> contradiction_;
+    std::map<PathQuery, Contradiction> contradictions_; // each must be resolved by itself
 
     PathQuery to_check_;
     Time check_at_ = Time::max();
