@@ -25,6 +25,10 @@ The shared table is a file of the daemon's answers, which clients map into
 memory and read without asking the daemon. SA stands for the subnet
 administrator.
 
+The fabric map is an optional file that describes every path of the subnet; see
+*ibresolved-map*(8). The daemon uses it only while a signed lease is in force.
+Its answers count as cached, but are not in the cache.
+
 # OPTIONS
 
 These options may come before or after the command.
@@ -108,9 +112,12 @@ file name of a Unix socket.
 *doctor* [_PEER_...]
 	Check this node, and say what to do about each finding. The checks cover
 	the daemon, rivals such as ibacm, whether the daemon answers the kernel,
-	each port and its events, the SA and what it permits, QoS, and eight
-	cached paths of each port. The path to each _PEER_ is also compared with
-	the SA's. You may name up to 16 peers.
+	each port and its events, the fabric map, the SA and what it permits,
+	QoS, and eight cached paths of each port. The path to each _PEER_ is also
+	compared with the SA's. You may name up to 16 peers.
+
+	A fabric map that is set up but not in use is a warning. One that the SA
+	contradicts is an error.
 
 	*doctor* changes no setting and repairs nothing. It asks the SA itself, which
 	needs root. It sends one query at a time: at most 11 for each port, and one for
@@ -125,6 +132,9 @@ file name of a Unix socket.
 	succeeds if at least one port is active, and the SA of every active port
 	answers. A port that is named with *--port* must be active.
 
+	If a fabric map is set up, show its generation, age and hits for each
+	port, or why it is not in use. That does not change the exit status.
+
 	*-w*, *--wait* waits until the command would succeed. It waits for 60 seconds,
 	or for the time that *--timeout* gives.
 
@@ -136,7 +146,9 @@ file name of a Unix socket.
 	stock librdmacm, or leave it to ask the kernel. Stock librdmacm is
 	librdmacm in a program that does not preload _libibresolve-preload.so_.
 
-	*--no-cache* asks the SA even if the path is cached.
+	If a fabric map is set up, say whether it gave the path, and if not, why.
+
+	*--no-cache* asks the SA even if the path is cached or in the fabric map.
 
 *cache* [_DEST_]
 	List cached paths and learned addresses, or only those for _DEST_.
@@ -162,11 +174,13 @@ file name of a Unix socket.
 Only root and the daemon's user may run these commands.
 
 *flush* [_DEST_]
-	Drop everything that is cached, or only what concerns _DEST_.
+	Drop everything that is cached, or only what concerns _DEST_. For those
+	paths, the fabric map is not used until a later lease comes.
 
 *verify*
 	Check every cached path against the SA, and repair the cache. The command fails
-	if any path was wrong or could not be checked.
+	if any path was wrong or could not be checked. It does not check the fabric
+	map; *ibresolved-map verify* does.
 
 *reload*
 	Read the settings and data files again, and report any fault in the
@@ -217,4 +231,5 @@ Only root and the daemon's user may run these commands.
 
 # SEE ALSO
 
-*ibresolved*(8), *ibresolved.yaml*(5), *ibresolve*(3), *saquery*(8)
+*ibresolved*(8), *ibresolved.yaml*(5), *ibresolved-map*(8), *ibresolve*(3),
+*saquery*(8)

@@ -150,6 +150,17 @@ def test_the_replies_of_release_0_1_0_are_understood(run):
     assert "client node9: LID 2 -> 9" in run("monitor", {"item": REQUEST}, status=3).stdout
     report = json.loads(run("--json doctor", {"result": STATUS}, status=(0, 1)).stdout)
     assert report["daemon"] == STATUS
+    assert "map" not in {finding["check"] for finding in report["findings"]}
+
+
+def test_a_state_of_the_map_that_only_a_later_daemon_has_is_a_warning(run):
+    counters = dict.fromkeys(["hits", "comparisons", "mismatches"], 0)
+    later = {"state": "later", "reason": "\x1b[2J", "lease": None} | counters
+    line = {"result": changed(STATUS, ("ports", 0, "map"), later)}
+    assert r"not in use (later): \x1b[2J" in run("status", line).stdout
+    report = json.loads(run("--json doctor", line, status=(0, 1)).stdout)
+    (finding,) = (finding for finding in report["findings"] if finding["check"] == "map")
+    assert (finding["level"], finding["code"]) == ("warning", "later") and finding["advice"]
 
 
 def test_what_a_later_daemon_adds_is_passed_over_and_kept_in_json(run):

@@ -10,6 +10,7 @@ import pytest
 from client.probes import path_of, probe, sockaddr, sockaddr_ib
 from lab.rig import BUILD, PathRecord, Unavailable, interface
 from lab.rig.cli import ask
+from lab.rig.map_site import MapSite
 from lab.rig.paths import REPOSITORY
 
 RELEASE, COMMIT = REPOSITORY / "tests/released/0.1.0", "6526044"
@@ -79,6 +80,18 @@ def test_the_released_library_is_answered_and_its_table_holds_only_what_is_exact
     hasty = old | {"IBRESOLVE_TIMEOUT_MS": "50"}
     with daemon.frozen(), probe(daemon, "addrinfo", env=hasty) as shim:
         assert path_of(shim(**route_only)) == (lab.path(2, 5) if qos is None else None)
+
+
+@pytest.mark.slow
+def test_the_released_library_takes_the_fabric_maps_answers_like_any_other(lab, released):
+    daemon = MapSite(lab).daemon(2, fetch=False, sandbox=True)
+    daemon.wait_for_log("using the fabric map of")
+    daemon.wait_for_qos()
+    with probe(daemon, "library", env=preloading(released, daemon)) as library:
+        answers = [library(call="path", to=IP, source="127.0.0.1") for _ in range(2)]
+    assert [answer["path"] for answer in answers] == [bytes(lab.path(2, 5)).hex()] * 2
+    assert [answer["from_table"] for answer in answers] == [False, True]
+    assert ask(daemon, "status")["ports"][0]["map"]["hits"] == 1
 
 
 @pytest.mark.slow

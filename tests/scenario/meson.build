@@ -56,6 +56,7 @@ test(
 mutant = find_program('mutant')
 foreach safeguard, change : {
   'epoch-check': ['core/paths/path_finder.cpp', 's/!is_current || !is_latest/!is_latest/'],
+  'lease-news': ['core/paths/path_finder.cpp', '/drop_outdated(.news)/d'],
   'port-index': ['serve/shared_answers.cpp', 's/for_each(tag_of(port)/for_each(~tag_of(port)/'],
   'address-index': ['serve/shared_answers.cpp', '/by_destination_.for_each/d'],
 }

@@ -80,8 +80,9 @@ Finding compare_with_sa(node::SaProbe& probe, const QueryFields& query, const Pa
             "",
             "differs",
             fmt::format("The daemon's path to {} is not the SA's: {}.", destination, difference),
-            "Run `resolve-cli verify` to repair the cache. If the fabric has not changed, and "
-            "neither paths.source nor paths.route_file is set, report it as a bug."};
+            "Run `resolve-cli verify` to repair the cache, or `resolve-cli query --verify PEER` if "
+            "the path is from the fabric map. If the fabric has not changed, and neither "
+            "paths.source nor paths.route_file is set, report it as a bug."};
 }
 
 using Samples = std::map<std::string, std::vector<PathItem>>; // by the port's name
