@@ -229,6 +229,7 @@ private:
     {
         oracle_.note_change();
         oracle_.void_all();
+        publisher_.survey(world_.subnet, world_.now());
         world_.port_event();
     }
 
@@ -264,6 +265,8 @@ private:
         else
             subnet.bulk_row_limit = one_of<size_t>({3, SIZE_MAX});
         oracle_.note_change();
+        // No lease can tell of a change that was undone before the publisher looked.
+        publisher_.survey(subnet, world_.now());
 
         if (one_in(2))
             return;
@@ -422,7 +425,10 @@ private:
             path.pkey = query.pkey;
         }
         const LeaseHolder* holder = world_.port().paths().map().holder();
-        if (holder && holder->lease() && (holder->is_in_force() || is_stale) &&
+        // A lease reaches the path to an alias or through a router only by its LID, and a port that
+        // moves twice between two leases has had a LID that neither names.
+        const bool has_own_gid = path.dgid < alias_of(0) && !path.is_routed();
+        if (has_own_gid && holder && holder->lease() && (holder->is_in_force() || is_stale) &&
             request.mode != Request::Mode::query_sa)
             oracle_.check_leased_path(query, path, holder->agreed_at());
         else
