@@ -3,6 +3,7 @@ world = declare_dependency(
   link_with: static_library(
     'world',
     'launch.cpp',
+    'model_publisher.cpp',
     'subnet.cpp',
     'table_in_memory.cpp',
     'world.cpp',
@@ -21,6 +22,8 @@ test(
     'invalidation_test.cpp',
     'ip_monitor_test.cpp',
     'librdmacm_test.cpp',
+    'map_lease_test.cpp',
+    'map_test.cpp',
     'paths_test.cpp',
     'ports_test.cpp',
     'registrations_test.cpp',
@@ -53,6 +56,7 @@ test(
 mutant = find_program('mutant')
 foreach safeguard, change : {
   'epoch-check': ['core/paths/path_finder.cpp', 's/!is_current || !is_latest/!is_latest/'],
+  'lease-news': ['core/paths/path_finder.cpp', '/drop_outdated(.news)/d'],
   'port-index': ['serve/shared_answers.cpp', 's/for_each(tag_of(port)/for_each(~tag_of(port)/'],
   'address-index': ['serve/shared_answers.cpp', '/by_destination_.for_each/d'],
 }
