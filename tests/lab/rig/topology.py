@@ -10,6 +10,7 @@ from typing import Optional
 SWITCH_PORTS = 36
 FAN_OUT = 32
 FIRST_PORT_GUID = 0x100001  # ibsim counts from here, two for each adapter
+IBSIM_LIDS, UNICAST_LIDS = 30_720, 49_152  # what its switches hold by default, and at most
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class Topology:
         sizes = re.findall(r"^(Switch|Hca|Ca|Rt)\s+(\d+)", self.text, re.MULTILINE)
         switches = sum(kind == "Switch" for kind, _ in sizes)
         ports = sum(int(size) + 1 for _, size in sizes)
-        return ["-N", str(len(sizes) + 8), "-S", str(switches + 8), "-P", str(ports + 64)]
+        limits = ["-N", str(len(sizes) + 8), "-S", str(switches + 8), "-P", str(ports + 64)]
+        return limits + ["-L", str(UNICAST_LIDS)] * (len(sizes) >= IBSIM_LIDS)
 
 
 def fat_tree(nodes: int, leaf_size: Optional[int] = None) -> Topology:
