@@ -16,12 +16,14 @@ from lab.rig import BUILD, Lab, Unavailable
 from lab.rig.paths import REPOSITORY, built
 
 from . import cached, chart, cold, estimate, footprint, invalidation
+from . import map_changes, map_largest, map_lookups
 from .contestants import CPUS, Plan
 from .results import Row, table
 
 DOCUMENT = REPOSITORY / "docs/performance.md"
 CHART = DOCUMENT.with_suffix(".svg")
-BEGIN, END = "<!-- results: written by ./dev bench --write-docs -->", "<!-- end of results -->"
+END = "<!-- end of results -->"
+LARGEST = "largest"  # this part runs only when it is named, and has its own place in the document
 
 DESCRIPTION = """\
 Measure no daemon, Debian's ibacm, ibresolved and an echo server on a simulated fabric.
@@ -44,6 +46,11 @@ QUICK = Plan(
     idle_seconds=0.5,
     sa_delay=0.01,
     estimates=(100,),
+    map_defaults=False,
+    changing_fabric=12,
+    change_rounds=1,
+    largest_fabric=256,
+    sampled_rows=4,
 )
 
 PARTS: dict[str, tuple[str, Callable[[Lab, Plan], list[Row] | str]]] = {
@@ -55,19 +62,27 @@ PARTS: dict[str, tuple[str, Callable[[Lab, Plan], list[Row] | str]]] = {
     "subnet": ("A full subnet", footprint.full_subnet),
     "changes": ("Changes, with a full subnet", invalidation.measure),
     "footprint": ("Many clients, and none", footprint.measure),
+    "map": ("Cold answers from the fabric map", map_lookups.measure),
+    "map-changes": ("Changes, with the fabric map", map_changes.measure),
+    LARGEST: ("The fabric map of the largest fabric", map_largest.measure),
 }
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=DESCRIPTION)
     parser.add_argument("--quick", action="store_true", help="a small lab, and no verdicts")
-    parser.add_argument("--only", action="append", choices=PARTS, help="may be repeated")
+    parser.add_argument(
+        "--only",
+        action="append",
+        choices=PARTS,
+        help=f"may be repeated; {LARGEST} runs only if named",
+    )
     parser.add_argument(
         "--write-docs", action="store_true", help=f"update docs/{DOCUMENT.name} and its chart"
     )
     arguments = parser.parse_args()
-    if arguments.write_docs and (arguments.quick or arguments.only):
-        parser.error("--write-docs takes a full run")
+    if arguments.write_docs and (arguments.quick or arguments.only not in (None, [LARGEST])):
+        parser.error(f"--write-docs takes a full run, or --only {LARGEST}")
     return arguments
 
 
@@ -89,11 +104,12 @@ def describe_machine() -> str:
     )
 
 
-def write_docs(report: str) -> None:
-    before, begin, rest = DOCUMENT.read_text().partition(BEGIN)
+def write_docs(report: str, options: str) -> None:
+    begin = f"<!-- results: written by ./dev bench {options} -->"
+    before, _, rest = DOCUMENT.read_text().partition(begin)
     _, end, after = rest.partition(END)
     if not end:
-        raise RuntimeError(f"{DOCUMENT} has lost its markers, {BEGIN} and {END}")
+        raise RuntimeError(f"{DOCUMENT} has lost its markers, {begin} and {END}")
     DOCUMENT.write_text(f"{before}{begin}\n\n{report}\n\n{end}{after}")
 
 
@@ -103,8 +119,9 @@ def run(arguments: argparse.Namespace) -> None:
     sections = [describe_machine()]
     print(sections[0], "Cells are: median ±spread [p99].", sep="\n", flush=True)
     charted: list[Row] = []
+    names = arguments.only or [name for name in PARTS if name != LARGEST]
     with Lab(plan.nodes) as lab:
-        for heading, measure in (PARTS[name] for name in arguments.only or PARTS):
+        for heading, measure in (PARTS[name] for name in names):
             result = measure(lab, plan)
             if not isinstance(result, str):
                 charted += [row for row in result if row.chart_label]
@@ -112,8 +129,10 @@ def run(arguments: argparse.Namespace) -> None:
             sections.append(f"### {heading}\n\n{result}")
             print(f"\n{sections[-1]}", flush=True)
     drawing = chart.draw(charted) if charted else ""  # always, so that --quick covers it
-    if arguments.write_docs:
-        write_docs("\n\n".join(sections))
+    if arguments.write_docs and arguments.only:
+        write_docs("\n\n".join(sections), f"--only {LARGEST} --write-docs")
+    elif arguments.write_docs:
+        write_docs("\n\n".join(sections), "--write-docs")
         CHART.write_text(drawing)
 
 

@@ -45,6 +45,11 @@ class Plan:
     sa_delay: float = 0.15
     sa_service_time: float = 0.001
     estimates: tuple[int, ...] = (1_000, 10_000, 40_000)
+    map_defaults: bool = True  # or else the lab's short intervals
+    changing_fabric: int = 512
+    change_rounds: int = 2
+    largest_fabric: int = 40_000
+    sampled_rows: int = 60
 
 
 class Timing(NamedTuple):

@@ -6,6 +6,7 @@ alias_target(
   executable('bench-fill-snapshot', 'fill_snapshot.cpp', dependencies: proto),
   executable('bench-bulk-turns', 'bulk_turns.cpp', dependencies: world),
   ibresolved,
+  ibresolved_map,
   shim,
   launch_estimate,
   lab_relay,

@@ -15,11 +15,12 @@ Peer = tuple[str, PathRecord]  # an IP address, and the path to it
 
 
 def write(lab: Lab, peers: Iterable[Peer]) -> Path:
+    return write_wire(lab, ((ip, bytes(replace(path, num_paths=0))) for ip, path in peers))
+
+
+def write_wire(lab: Lab, peers: Iterable[tuple[str, bytes]]) -> Path:
     """In the layout of peers.hpp, and shuffled, so that no server gains from their order."""
-    records = [
-        struct.pack("20s4s", ip.encode(), socket.inet_aton(ip)) + bytes(replace(path, num_paths=0))
-        for ip, path in peers
-    ]
+    records = [struct.pack("20s4s", ip.encode(), socket.inet_aton(ip)) + path for ip, path in peers]
     random.Random(len(records)).shuffle(records)
     with tempfile.NamedTemporaryFile(prefix="peers-", dir=lab.folder, delete=False) as file:
         file.write(b"".join(records))

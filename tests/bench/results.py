@@ -7,12 +7,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Optional, Sequence
 
-NONE, IBACM, OURS, FLOOR = COLUMNS = "no daemon", "ibacm", "ibresolved", "floor"
+COLUMNS = "no daemon", "ibacm", "ibresolved", "with the map", "floor"
+NONE, IBACM, OURS, MAP, FLOOR = COLUMNS
 
 
 def figure(value: float) -> str:
     """Three significant digits, or more for a whole number, and never an exponent."""
-    decimals = max(0, 2 - math.floor(math.log10(value))) if value % 1 else 0
+    decimals = max(0, 2 - math.floor(math.log10(abs(value)))) if value % 1 else 0
     return f"{value:,.{decimals}f}"
 
 
@@ -55,7 +56,7 @@ class Ratio:
 
 @dataclass
 class Row:
-    """A limit applies to the ratio, or without one to ibresolved's median."""
+    """A limit applies to the ratio, or else to ibresolved's median, with the map if it has one."""
 
     title: str
     at_least: Optional[float] = None
@@ -72,18 +73,28 @@ class Row:
         return self
 
     def against_no_daemon(self) -> str:
-        """Unless its own ratio says that."""
-        if not self[NONE].values or (self.ratio and self.ratio.bottom is self[NONE]):
+        """Unless its own ratio says that, or the map makes "ours" ambiguous."""
+        if not self[NONE].values or self[MAP].values:
+            return ""
+        if self.ratio and self.ratio.bottom is self[NONE]:
             return ""
         return figure(self[OURS].median / self[NONE].median)
 
     def verdict(self) -> str:
-        value = self.ratio.value if self.ratio else self[OURS].median
+        ours = self[MAP] if self[MAP].values else self[OURS]
+        value = self.ratio.value if self.ratio else ours.median
         if self.at_least is not None:
             return f"≥ {self.at_least:g}: " + ("met" if value >= self.at_least else "**missed**")
         if self.at_most is not None:
             return f"≤ {self.at_most:g}: " + ("met" if value <= self.at_most else "**missed**")
         return ""
+
+
+def map_row(title: str, *values: float, at_most: Optional[float] = None) -> Row:
+    """For what has no counterpart without the map."""
+    row = Row(title, at_most=at_most)
+    row[MAP].values += values
+    return row
 
 
 def markdown(lines: Sequence[Sequence[str]]) -> str:
