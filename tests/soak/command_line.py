@@ -11,34 +11,25 @@ import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Iterator, Mapping, NamedTuple
+from typing import Iterator, Mapping, NamedTuple, Sequence
 
-from lab.rig import Lab, Unavailable
+from lab.rig import Lab, MapSite, Unavailable
 from lab.rig.paths import REPOSITORY
 from lab.rig.waiting import PATIENCE
 
 from . import journal
-from .client import KINDS
-from .faults import HOME, LEAF_SIZE, NODES, PEERS, Faults
+from .faults import LEAF_SIZE, NODES, PEERS, STANDBY, Faults
 from .history import BAD, GOOD, Promise
+from .homes import LEASE, MAX_AGE, Home, start_homes
 from .journal import Outcome
 
 DESCRIPTION = """\
 Run mixed clients against ibresolved on a simulated fabric while the SM fails over, links flap, LIDs
-change, MADs are lost, and the daemon reloads and restarts. Exit with 1 if an answer was older than
-promised, a request went unanswered, or memory or descriptors grew. The programs come from
-$IBRESOLVED_BUILD, or else build/.
+change, MADs are lost, the daemons reload and restart, and the fabric map stops reaching the nodes
+that use it. Exit with 1 if an answer was older than promised, a request went unanswered, the map
+gave no answers, or memory or descriptors grew. The programs come from $IBRESOLVED_BUILD, or else
+build/.
 """
-
-PROMISE = Promise(max_age=1, serve_stale=2, patience=10)
-CONFIG = {
-    "paths": {
-        "max_age": f"{PROMISE.max_age}s",
-        "serve_stale": f"{PROMISE.serve_stale}s",
-        "failure_age": "200ms",
-    },
-    "sa": {"timeout": "500ms"},
-}
 
 RESTARTING_SHARE = 0.3  # of the time; after it, one process must live long enough to show a leak
 ALLOWED_KIB, ALLOWED_DESCRIPTORS = 512, 2
@@ -48,6 +39,20 @@ EXAMPLES = 3  # of each client's bad answers
 class Usage(NamedTuple):
     kib: int
     descriptors: int
+
+
+class Client:
+    def __init__(self, home: Home, kind: str) -> None:
+        self.home, self.kind, self.name = home, kind, f"{home.name}, {kind}"
+        self.journal = home.daemon.folder / f"{kind}.journal"
+        self.process = home.daemon.popen(
+            [sys.executable, "-Bm", "soak.client", kind, self.journal, *PEERS],
+            env={
+                "PYTHONPATH": str(REPOSITORY / "tests"),
+                "IBRESOLVE_TIMEOUT_MS": str(round(home.promise.patience * 2000)),
+            },
+            shim=kind == "shim",
+        )
 
 
 def usage(pid: int) -> Usage:
@@ -69,9 +74,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--judge-age",
         type=float,
-        default=PROMISE.max_age,
+        default=MAX_AGE,
         metavar="SECONDS",
-        help=f"less than the daemon's {PROMISE.max_age} shows that the test can fail",
+        help=f"less than the daemon's {MAX_AGE} shows that the test can fail",
+    )
+    parser.add_argument(
+        "--judge-lease",
+        type=float,
+        default=LEASE,
+        metavar="SECONDS",
+        help=f"the same for the nodes with the map, whose lease lasts {LEASE}",
     )
     arguments = parser.parse_args()
     if not 0 <= arguments.minutes <= 1440:
@@ -81,25 +93,28 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def judge(kind: str, file: Path, faults: Faults, promise: Promise) -> Iterator[str]:
+def judge(client: Client, faults: Faults, promise: Promise) -> Iterator[str]:
     """Prints the client's figures, and yields what was wrong."""
+    home, name = client.home, client.name
     verdicts: Counter[str] = Counter()
     from_table, slowest = 0, 0.0
-    for entry in journal.read(file):
-        verdict = faults.history.judge(entry, promise)
+    for entry in journal.read(client.journal):
+        verdict = home.history.judge(entry, promise)
         verdicts[verdict] += 1
         from_table += entry.outcome == Outcome.TABLE_PATH
         slowest = max(slowest, entry.answered - entry.asked)
         if verdict in BAD and verdicts[verdict] <= EXAMPLES:
             began, fault = max(item for item in faults.log if item[0] <= entry.answered)
             when = f"{entry.answered - began:.2f} s after the start of {fault}"
-            yield f"{kind}: {verdict}, for node{entry.node}, {when}"
+            yield f"{name}: {verdict}, for node{entry.node}, {when}"
     counts = ", ".join(f"{verdicts[word]:,} {word}" for word in GOOD + BAD)
-    print(f"{kind}: {sum(verdicts.values()):,} lookups, the slowest {slowest:.2f} s: {counts}")
-    if verdicts["current"] <= sum(verdicts.values()) / 4:
-        yield f"{kind}: too few current answers"
-    if kind == "library" and not from_table:
-        yield f"{kind}: no answer came from the shared table"
+    print(f"{name}: {sum(verdicts.values()):,} lookups, the slowest {slowest:.2f} s: {counts}")
+    if home.reaches_sa and verdicts["current"] <= sum(verdicts.values()) / 4:
+        yield f"{name}: too few current answers"
+    if not home.reaches_sa and not verdicts["current"]:
+        yield f"{name}: no answer came from the map"
+    if client.kind == "library" and not from_table:
+        yield f"{name}: no answer came from the shared table"
 
 
 def compare(before: Mapping[str, Usage], after: Mapping[str, Usage]) -> Iterator[str]:
@@ -115,50 +130,56 @@ def compare(before: Mapping[str, Usage], after: Mapping[str, Usage]) -> Iterator
             yield f"{name}: its descriptors grew"
 
 
+def processes(
+    site: MapSite, homes: Sequence[Home], clients: Sequence[Client]
+) -> Iterator[tuple[str, int]]:
+    yield "the publisher", site.publisher.pid
+    for home in homes:
+        yield f"{home.name}, the daemon", home.daemon.pid
+        if home.uses_map:
+            yield f"{home.name}, the fetcher", site.fetchers[home.daemon].pid
+    yield from ((client.name, client.process.pid) for client in clients)
+
+
 def soak(lab: Lab, arguments: argparse.Namespace) -> list[str]:
-    daemon = lab.daemon(HOME, CONFIG)
-    faults = Faults(lab, daemon, PROMISE, arguments.seed)
+    site = MapSite(lab, ["--lease", f"{LEASE}s"])
+    # Each failover starts this standby again, because its publisher follows its options file.
+    standby = lab.start_standby(STANDBY)
+    site.add_publisher(standby)
+    standby.kill()
+    homes = start_homes(lab, site)
+    faults = Faults(site, standby, homes, arguments.seed)
     started = time.monotonic()
     faults.log.append((started, "the soak"))
-    env = {
-        "PYTHONPATH": str(REPOSITORY / "tests"),
-        "IBRESOLVE_TIMEOUT_MS": str(round(PROMISE.patience * 2000)),
-    }
-    clients = {
-        kind: daemon.popen(
-            [sys.executable, "-Bm", "soak.client", kind, lab.folder / f"{kind}.journal", *PEERS],
-            env=env,
-            shim=kind == "shim",
-        )
-        for kind in KINDS
-    }
+    clients = [Client(home, kind) for home in homes for kind in home.kinds]
 
     def rounds(share: float, *, restarts: bool) -> dict[str, Usage]:
         """At least one, and until this share of the time has gone."""
         while True:
             faults.run_all(restarts=restarts)
-            for kind, client in clients.items():
-                if client.poll() is not None:
-                    raise RuntimeError(f"the {kind} client ended with status {client.returncode}")
+            for client in clients:
+                if (status := client.process.poll()) is not None:
+                    raise RuntimeError(f"{client.name}: it ended with status {status}")
             if time.monotonic() - started >= share * arguments.minutes * 60:
-                return {name: usage(p.pid) for name, p in {"daemon": daemon, **clients}.items()}
+                return {name: usage(pid) for name, pid in processes(site, homes, clients)}
 
     rounds(RESTARTING_SHARE, restarts=True)
     before, steady_since = rounds(0, restarts=False), time.monotonic()
     after = rounds(1, restarts=False)
     ended = time.monotonic()
 
-    for client in clients.values():
-        client.terminate()
-    problems = [f"{kind}: it failed" for kind, client in clients.items() if client.wait(PATIENCE)]
-    if status := daemon.stop():
-        problems.append(f"the daemon stopped with status {status}")
+    for client in clients:
+        client.process.terminate()
+    problems = [f"{client.name}: it failed" for client in clients if client.process.wait(PATIENCE)]
+    for home in homes:
+        if status := home.daemon.stop():
+            problems.append(f"{home.name}: the daemon stopped with status {status}")
 
     counts = ", ".join(f"{count:,} {name}" for name, count in sorted(faults.counts.items()))
     print(f"In {ended - started:.0f} s: {counts}\n")
-    promise = replace(PROMISE, max_age=arguments.judge_age)
-    for kind in clients:
-        problems += judge(kind, lab.folder / f"{kind}.journal", faults, promise)
+    for client in clients:
+        age = arguments.judge_lease if client.home.uses_map else arguments.judge_age
+        problems += judge(client, faults, replace(client.home.promise, max_age=age))
     print(f"\nAnonymous memory and descriptors over the last {ended - steady_since:.0f} s:")
     return problems + list(compare(before, after))
 

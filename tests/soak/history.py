@@ -17,7 +17,7 @@ from .journal import Entry, Outcome, digest
 class Promise:
     """In seconds."""
 
-    max_age: float
+    max_age: float  # or the length of a lease
     serve_stale: float
     patience: float  # a slower answer counts as lost
 
@@ -71,7 +71,7 @@ class History:
         if held.meets(entry):
             return "current"
         if held.meets(entry, promise.max_age):
-            return "within max_age"
+            return "young enough"
         if (
             entry.outcome != Outcome.TABLE_PATH
             and held.meets(entry, promise.max_age + promise.serve_stale)
@@ -81,5 +81,5 @@ class History:
         return "too old" if held.meets(entry, math.inf) else "never true"
 
 
-GOOD = "current", "within max_age", "stale, SA silent", "refused", "no daemon"
+GOOD = "current", "young enough", "stale, SA silent", "refused", "no daemon"
 BAD = "too old", "never true", "lost", "cut off"
