@@ -140,8 +140,10 @@ def departure(site: MapSite, plan: Plan) -> Iterator[Row]:
     guid = victim.guid
 
     def unlink() -> tuple[float, float]:
-        began = time.monotonic()
-        lab.unlink(victim)
+        began, logged = time.monotonic(), len(lab.opensm.log)
+        # The switch's trap starts a sweep. Lab.unlink would ask for a second one.
+        lab.ibsim.command(f'Unlink "{victim.ibsim_name}"')
+        lab.opensm.wait_for_sweep(logged)
         swept = time.monotonic()
         publisher.next_lease(lambda lease: guid in lease.changed_ports)
         return swept - began, time.monotonic() - swept
