@@ -48,7 +48,7 @@ QUICK = Plan(
     estimates=(100,),
     map_defaults=False,
     changing_fabric=12,
-    change_rounds=1,
+    map_rounds=1,
     largest_fabric=256,
     sampled_rows=4,
 )

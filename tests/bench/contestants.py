@@ -47,7 +47,7 @@ class Plan:
     estimates: tuple[int, ...] = (1_000, 10_000, 40_000)
     map_defaults: bool = True  # or else the lab's short intervals
     changing_fabric: int = 512
-    change_rounds: int = 2
+    map_rounds: int = 2
     largest_fabric: int = 40_000
     sampled_rows: int = 60
 

@@ -143,7 +143,7 @@ def one_round(lab: Lab, changes: Changes, number: int, victims: range, members: 
 
 def measure(_: Lab, plan: Plan) -> list[Row]:
     size = plan.changing_fabric
-    nodes = range(NODE, size + 1 - VICTIMS_PER_ROUND * plan.change_rounds)
+    nodes = range(NODE, size + 1 - VICTIMS_PER_ROUND * plan.map_rounds)
     fabric = fat_tree(size)
     members = list(fabric.port_guids or [])
     with (
@@ -156,7 +156,7 @@ def measure(_: Lab, plan: Plan) -> list[Row]:
             at_most=5,
         )
         with watched(site, nodes) as changes:
-            for number in range(plan.change_rounds):
+            for number in range(plan.map_rounds):
                 first = nodes.stop + number * VICTIMS_PER_ROUND
                 one_round(lab, changes, number, range(first, first + VICTIMS_PER_ROUND), members)
     for words in (DEPARTURE, ARRIVAL):

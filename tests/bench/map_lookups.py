@@ -61,7 +61,7 @@ def launch(site: MapSite, plan: Plan, size: int, fabric: int) -> list[Row]:
     time = Row(f"{size} nodes of {fabric:,}, all to all, a stock client on each, ms")
     queries = Row("SA queries of those nodes", at_most=size)
     publisher = Row("the publisher's in that time")
-    for _, name in itertools.product(range(plan.launch_rounds), (NONE, IBACM, OURS, MAP)):
+    for _, name in itertools.product(range(plan.map_rounds), (NONE, IBACM, OURS, MAP)):
         with start_job(site, name, expected) as (first, *others):
             lab.sa.reset_counts()
             time[name].add(first.load("clients", others=others, kernel=1).seconds * 1000)
