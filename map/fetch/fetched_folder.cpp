@@ -78,16 +78,19 @@ bool FetchedFolder::needs(const std::string& url)
     return !has_any_supplier;
 }
 
+// A file is hashed again only if somebody has written to it.
 bool FetchedFolder::has_map(const Hash& hash)
 {
     const std::scoped_lock lock(mutex_);
     const std::string path = path_of(map_file_name(hash));
-    if (std::ranges::any_of(by_sm_,
-                            [&](const auto& item) { return item.second.lease.map == hash; }))
-        return std::filesystem::exists(path);
-    // An earlier run may have left it.
-    const std::optional<Bytes> file = read_file(path, map_header.max_file_size);
-    return file && hash_of(*file) == hash;
+    std::error_code error;
+    const std::pair stamp{hash, std::filesystem::last_write_time(path, error)};
+    if (error || std::filesystem::file_size(path) > map_header.max_file_size)
+        return false;
+    if (!sound_maps_.contains(stamp) &&
+        hash_of(read_file(path, map_header.max_file_size).value_or(Bytes{})) == hash)
+        sound_maps_.insert(stamp);
+    return sound_maps_.contains(stamp);
 }
 
 void FetchedFolder::install(const Lease& lease, const std::string& url, ByteView lease_file,
@@ -106,8 +109,9 @@ void FetchedFolder::install(const Lease& lease, const std::string& url, ByteView
 }
 
 // The previous map stays, because the daemon may have just read the lease that names it.
-void FetchedFolder::remove_old_files(const Hash& previous_map) const
+void FetchedFolder::remove_old_files(const Hash& previous_map)
 {
+    sound_maps_.clear();
     std::set<Hash> named = {previous_map};
     for (const auto& entry : std::filesystem::directory_iterator(settings_.folder)) {
         if (entry.path().extension() != lease_suffix)

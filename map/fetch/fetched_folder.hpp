@@ -6,8 +6,10 @@
 #include "config.hpp"
 #include "fd.hpp"
 
+#include <filesystem>
 #include <map>
 #include <mutex>
+#include <set>
 
 namespace ibr::fabric {
 
@@ -40,12 +42,13 @@ private:
     [[nodiscard]] std::string path_of(std::string_view name) const;
     [[nodiscard]] bool is_supplied(const Installed& installed, Time now) const;
     [[nodiscard]] bool is_wanted(const Lease& lease, const std::string& url) const;
-    void remove_old_files(const Hash& previous_map) const;
+    void remove_old_files(const Hash& previous_map);
 
     const config::MapSettings& settings_;
     Fd lock_;
     std::mutex mutex_;
     std::map<Guid, Installed> by_sm_;
+    std::set<std::pair<Hash, std::filesystem::file_time_type>> sound_maps_;
 };
 
 } // namespace ibr::fabric

@@ -202,6 +202,17 @@ def test_a_bad_map_is_downloaded_less_and_less_often(copy, server, fetching):
     daemon.wait_for_log("using the fabric map of")
 
 
+def test_a_map_that_is_damaged_on_the_node_is_downloaded_again(copy, server, fetching):
+    daemon, fetcher = fetching(server.url)
+    daemon.wait_for_log("using the fabric map of")
+    installed = fetcher.folder / copy.lease.map_name
+    edit(installed, flip_a_bit)
+    fetcher.wait_until(
+        lambda: copy.sign() or installed.read_bytes() == copy.map_file.read_bytes(), "the repair"
+    )
+    assert server.requests(".map") == 2
+
+
 def test_a_second_url_is_a_spare_until_the_first_fails(site, copy, server, fetching):
     spare = WebServer(site.lab.node(1).workspace, copy.folder)
     daemon, fetcher = fetching(server.url, spare.url)

@@ -37,14 +37,13 @@ class MapOutages:
 
     @contextlib.contextmanager
     def damage_files(self) -> Iterator[None]:
-        """Flips a bit in each file on the nodes. A running fetcher would soon replace the lease."""
+        """Flips a bit in each file on the nodes. A running fetcher would soon replace them."""
         with contextlib.ExitStack() as stack:
             for fetcher in self._site.fetchers.values():
                 stack.enter_context(fetcher.frozen())
                 for file in sorted(fetcher.folder.iterdir()):
                     if file.suffix in (".lease", ".map"):
-                        damaged = bytearray(sound := file.read_bytes())
-                        damaged[self._random.randrange(len(sound))] ^= 1
+                        damaged = bytearray(file.read_bytes())
+                        damaged[self._random.randrange(len(damaged))] ^= 1
                         file.write_bytes(damaged)
-                        stack.callback(file.write_bytes, sound)
             yield
