@@ -28,6 +28,7 @@ std::vector<option> long_flags()
         {"qos", no_argument, nullptr, 'Q'},
         {"qos_policy_file", required_argument, nullptr, 'Y'},
         {"routing_engine", required_argument, nullptr, 'R'},
+        {"sweep", required_argument, nullptr, 's'},
         {"version", no_argument, nullptr, 'h'},
     };
     for (const char* name :
@@ -44,7 +45,7 @@ std::vector<option> long_flags()
           "log_file", "log_limit", "log_prefix", "max_reverse_hops", "maxsmps", "nue_max_num_vls",
           "part_enforce", "perfmgr_sweep_time_s", "pidfile", "port_search_ordering_file",
           "prefix_routes_file", "priority", "retries", "root_guid_file", "sadb_file",
-          "scatter-ports", "sm_sl", "smkey", "subnet_prefix", "sweep", "timeout", "torus_config"})
+          "scatter-ports", "sm_sl", "smkey", "subnet_prefix", "timeout", "torus_config"})
         flags.push_back({name, required_argument, nullptr, 0});
     // clang-format on
     flags.push_back({});
@@ -109,6 +110,9 @@ CommandLine read_command_line(std::vector<std::string> arguments)
         case 'c':
         case 'h':
             result.only_prints = true;
+            break;
+        case 's':
+            result.sweep_interval = std::strtoull(optarg, nullptr, 10);
             break;
         case 'g':
             result.guid = std::strtoull(optarg, nullptr, 16);

@@ -17,6 +17,7 @@ struct CommandLine {
     std::optional<std::string> engines;
     std::optional<std::string> policy_file;
     std::optional<std::string> partition_file;
+    uint64_t sweep_interval = 0;
     bool qos = false;
     bool only_prints = false;      // and so manages no subnet
     std::set<std::string> unknown; // without dashes; publish them only through shown_name()

@@ -53,7 +53,7 @@ constexpr std::string_view harmless_options =
     "fsync_high_avail_files ignore_other_sm long_transaction_timeout m_key m_key_lease_period "
     "m_key_lookup m_key_protection_level max_msg_fifo_timeout max_smps_timeout max_wire_smps "
     "max_wire_smps2 polling_retry_number single_thread sm_inactive sm_key sm_priority sm_sl "
-    "sminfo_polling_timeout sweep_interval sweep_on_trap transaction_retries transaction_timeout "
+    "sminfo_polling_timeout sweep_on_trap transaction_retries transaction_timeout "
     // These concern logs and counters. A plug-in is judged by event_plugin_name.
     "accum_log_file dump_files_dir event_db_dump_file event_plugin_options force_log_flush "
     "log_file log_flags log_max_size log_prefix node_name_map_name per_module_logging_file "
@@ -115,6 +115,9 @@ struct OptionsReader {
         } else if (key == "sa_key") {
             if (const auto number = option_number(value))
                 options.sa_key = number;
+        } else if (key == "sweep_interval") {
+            if (const auto seconds = option_number(value); seconds > 0U)
+                options.sweep_interval = seconds;
         } else if (key == "routing_engine") {
             options.engines = value;
             options.engines_line = line;
@@ -200,6 +203,8 @@ void Options::allow_for(const Options& later)
         qos = true;
     if (later.quirks_line.value_or(0) != 0)
         quirks_line = later.quirks_line;
+    if (later.sweep_interval)
+        sweep_interval = std::min(sweep_interval.value_or(UINT64_MAX), *later.sweep_interval);
     dropped_sls |= later.dropped_sls;
     for (const auto& [name, line] : later.unknown)
         unknown[name] = line;
@@ -221,6 +226,7 @@ bool Options::means_same_as(const Options& other) const
 {
     const auto meaning = [](Options options) {
         options.engines_line = 0;
+        options.sweep_interval.reset();
         options.qos = options.qos.value_or(false);
         options.quirks_line = std::min<size_t>(options.quirks_line.value_or(0), 1);
         options.sa_key = options.sa_key.value_or(default_sa_key);

@@ -25,6 +25,7 @@ struct Options {
     std::optional<bool> qos;
     std::optional<size_t> quirks_line; // zero if the quirks are switched off
     std::optional<uint64_t> sa_key;
+    std::optional<uint64_t> sweep_interval; // the shortest that may be in force, but never zero
     // The SL-to-VL tables are the exception: they start afresh.
     uint16_t dropped_sls = 0;
 

@@ -21,7 +21,9 @@ struct Settings {
     bool may_have_qos = false;
     fabric::NamedByQos named;
     uint16_t dropped_sls = 0; // one bit for each SL that some SL-to-VL table sends to VL 15
-    std::string process;      // differs after OpenSM has restarted
+    // Light sweeps come no more often than this. It is never more than OpenSM's default.
+    std::chrono::seconds sweep_interval{10};
+    std::string process; // differs after OpenSM has restarted
 
     bool operator==(const Settings&) const = default;
 };

@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace ibr::opensm {
 namespace {
 
@@ -47,10 +49,12 @@ public:
         for (const std::string& name : flags_.unknown)
             unknown.push_back({name, std::string(on_command_line)});
         judge_unknown(unknown);
+        allow_for_sweeps(flags_.sweep_interval);
 
         for (const Configuration& configuration : configurations) {
             const Options in_force = configuration.in_force();
             judge_options(configuration, in_force);
+            allow_for_sweeps(in_force.sweep_interval.value_or(0));
             for (const auto& partitions : configuration.partitions)
                 object(partitions.problem());
             if (!flags_.qos && !in_force.qos.value_or(false))
@@ -77,6 +81,12 @@ private:
     {
         if (settings_.objection.empty())
             settings_.objection = printable(objection);
+    }
+
+    void allow_for_sweeps(uint64_t interval)
+    {
+        if (interval != 0 && std::cmp_less(interval, settings_.sweep_interval.count()))
+            settings_.sweep_interval = std::chrono::seconds(interval);
     }
 
     void judge_engines(std::string_view engines, std::string_view where)

@@ -135,7 +135,7 @@ void Publication::survey(SaReader& sa, const Moment& start)
         take_survey(sa, {sa_key, settings_.dropped_sls, keep_lease_alive}));
     ++parts_.stats.surveys;
     parts_.stats.last_survey_wait = as_audit.so_far();
-    sweeps_.set_size(survey->switches, survey->physical_ports);
+    sweeps_.set_size(survey->switches, survey->physical_ports, settings_.sweep_interval);
 
     Tally recheck;
     if (suspect_)

@@ -6,10 +6,13 @@
 
 namespace ibr::fabric {
 
-void SweepDetector::set_size(size_t switches, size_t physical_ports)
+void SweepDetector::set_size(size_t switches, size_t physical_ports,
+                             std::chrono::seconds sweep_interval)
 {
-    constexpr size_t other_sms = 8; // a light sweep asks each of them too
-    leak_per_second_ = static_cast<double>(switches + other_sms);
+    constexpr double for_other_sms = 8; // which poll this one, and are asked in a light sweep
+    leak_per_second_ =
+        1.5 * static_cast<double>(switches) / static_cast<double>(sweep_interval.count()) +
+        for_other_sms;
     capacity_ = std::max(1.0, static_cast<double>(physical_ports) / 2);
 }
 

@@ -3,8 +3,8 @@
 //
 // Every change of a LID, a partition or the policy comes with a heavy sweep, which sends at least
 // one SMP for each port of each switch and adapter. A light sweep sends one for each switch, and a
-// multicast join a few. So the count fills a bucket that leaks at a light sweep a second, and a
-// full bucket means a heavy sweep.
+// multicast join a few. So the count fills a bucket that leaks a little more than the light sweeps
+// put in, and a full bucket means a heavy sweep.
 #pragma once
 
 #include "fabric/lease.hpp"
@@ -23,7 +23,7 @@ public:
 
     explicit SweepDetector(Duration settling_time) : settling_time_(settling_time) {}
 
-    void set_size(size_t switches, size_t physical_ports);
+    void set_size(size_t switches, size_t physical_ports, std::chrono::seconds sweep_interval);
     // The times are from just before the SA was asked.
     Activity note(uint32_t count, Time now, WallTime wall_time);
 

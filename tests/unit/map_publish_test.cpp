@@ -127,7 +127,7 @@ struct SweepTest {
 
     SweepTest()
     {
-        detector.set_size(12, 400);
+        detector.set_size(12, 400, 1s);
         REQUIRE(after_a_second(0) == Activity::none);
     }
 
@@ -158,6 +158,19 @@ TEST_CASE_METHOD(SweepTest, "a heavy sweep is seen across polls, and dated befor
     now += 10s;
     CHECK(after_a_second(1) == Activity::trailing); // it may have been sent while settling
     CHECK(after_a_second(1) == Activity::none);
+}
+
+TEST_CASE_METHOD(SweepTest, "a slow heavy sweep of a large subnet is seen within its discovery")
+{
+    constexpr uint32_t switches = 2'000, ports = 110'000;
+    detector.set_size(switches, ports, 10s);
+    for (int second = 0; second < 1'000; ++second)
+        REQUIRE(after_a_second(second % 10 == 0 ? switches : 0) == Activity::none);
+
+    uint32_t sent = 0;
+    while (sent < ports && after_a_second(switches / 2) == Activity::none)
+        sent += switches / 2;
+    CHECK(sent < ports);
 }
 
 TEST_CASE_METHOD(SweepTest, "a pause in a sweep is not taken for the time before it")

@@ -342,6 +342,18 @@ TEST_CASE_METHOD(SmHost, "a sweep loads the quirks and the key, and only a resta
     CHECK(objection() == "lash (line 3 of an earlier version");
 }
 
+TEST_CASE_METHOD(SmHost, "light sweeps are expected as often as any setting may ask for")
+{
+    using std::chrono::seconds;
+    write("f", "sweep_interval 0\n");
+    run("opensm -F @f -s 60");
+    CHECK(look().sweep_interval == seconds(10));
+    write("f", "sweep_interval 4\n");
+    CHECK(look().sweep_interval == seconds(4));
+    run("opensm -F @f --sweep 2", after_the_files + 1);
+    CHECK(look().sweep_interval == seconds(2));
+}
+
 TEST_CASE_METHOD(SmHost, "options that are newer than OpenSM stay unknown until it restarts")
 {
     SECTION("edited")
