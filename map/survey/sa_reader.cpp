@@ -17,24 +17,24 @@ SaReader::SaReader(const PortInfo& port, SaCost& cost)
 {
 }
 
-// A large query is never repeated, because the SA may still be working on the first copy.
 template <typename Query>
-std::optional<node::SaProbe::Answer> SaReader::try_to_ask(const Query& query, bool is_large)
+std::optional<node::SaProbe::Answer> SaReader::ask_once(const Query& query,
+                                                        std::chrono::seconds timeout)
 {
-    std::optional<node::SaProbe::Answer> answer;
-    for (int attempts = is_large ? 1 : 2; attempts > 0 && !answer; --attempts) {
-        const auto start = std::chrono::steady_clock::now();
-        answer = probe_.ask_once(query, is_large ? large_query_timeout : small_query_timeout);
-        ++cost_.queries;
-        cost_.wait += std::chrono::steady_clock::now() - start;
-    }
+    const auto start = std::chrono::steady_clock::now();
+    std::optional<node::SaProbe::Answer> answer = probe_.ask_once(query, timeout);
+    ++cost_.queries;
+    cost_.wait += std::chrono::steady_clock::now() - start;
     return answer;
 }
 
+// A large query is never repeated, because the SA may still be working on the first copy.
 template <typename Query>
 node::SaProbe::Answer SaReader::ask(const Query& query, bool is_large, std::string_view what)
 {
-    std::optional<node::SaProbe::Answer> answer = try_to_ask(query, is_large);
+    auto answer = ask_once(query, is_large ? large_query_timeout : small_query_timeout);
+    if (!answer && !is_large)
+        answer = ask_once(query, small_query_timeout);
     if (!answer)
         throw SaFailure("the SA does not answer");
     if (answer->reply.status == sa::Status::busy)
@@ -87,10 +87,16 @@ bool SaReader::accepts_key(uint64_t key)
     sa::GetRecords query = only_of(port().lid);
     query.attribute = PkeyTableRecord::attribute;
     query.key = key;
-    if (const auto answer = try_to_ask(query, false);
-        answer && answer->reply.status != sa::Status::busy)
-        return answer->reply.status == sa::Status::success;
-    master(); // silence means a wrong key only if the SA answers other queries
+    // The SA is also silent while the SM routes. So silence means a wrong key only if the SA
+    // answers another query both before and after it.
+    for (int attempts = 2; attempts > 0; --attempts) {
+        if (const auto answer = ask_once(query, small_query_timeout)) {
+            if (answer->reply.status == sa::Status::busy)
+                throw SaFailure("the SA is busy");
+            return answer->reply.status == sa::Status::success;
+        }
+        master();
+    }
     return false;
 }
 

@@ -47,7 +47,7 @@ public:
 
 private:
     template <typename Query>
-    std::optional<node::SaProbe::Answer> try_to_ask(const Query& query, bool is_large);
+    std::optional<node::SaProbe::Answer> ask_once(const Query& query, std::chrono::seconds timeout);
     template <typename Query>
     node::SaProbe::Answer ask(const Query& query, bool is_large, std::string_view what);
     Bytes table(const sa::GetRecords& query);

@@ -7,7 +7,7 @@ import pytest
 import zstandard
 
 from lab.map_support import exact, published, using_the_map
-from lab.rig import MapSite
+from lab.rig import Attribute, MapSite
 
 SA_KEY = 0x5EC2E7C0FFEE1234
 
@@ -79,6 +79,12 @@ def test_a_wrong_sa_key_is_tried_only_once(lab, tmp_path):
     lab.unlink(5)
     assert site.publisher.next_lease().changed_ports
     assert lab.opensm.log.count(" ERR ") == errors <= 2
+
+
+def test_a_busy_sa_is_not_taken_to_refuse_the_key(lab):
+    with lab.sa.busy(node=1, attribute=Attribute.PKEY_TABLE_RECORD, limit=1) as busy:
+        assert not MapSite(lab).publisher.next_lease().withheld
+        assert busy.hits == 1
 
 
 def test_show_checks_the_signature(lab, tmp_path):

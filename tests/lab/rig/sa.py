@@ -35,6 +35,7 @@ class Attribute(enum.IntEnum):
     SM_INFO_RECORD = 0x18
     LINK_RECORD = 0x20
     GUID_INFO_RECORD = 0x30
+    PKEY_TABLE_RECORD = 0x33
     PATH_RECORD = 0x35
     MC_MEMBER_RECORD = 0x38
 
