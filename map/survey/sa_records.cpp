@@ -46,7 +46,8 @@ PortInfoRecord PortInfoRecord::decode(ByteView record)
                     .extended_speed_2 = bits_at(info, 56, 1, 2),
                     .capabilities = static_cast<uint16_t>(field_at<uint32_t>(info, 20) &
                                                           (extended_speeds | has_capabilities_2)),
-                    .capabilities_2 = field_at<uint16_t>(info, 60)}};
+                    .capabilities_2 = field_at<uint16_t>(info, 60)},
+            .subnet_prefix = field_at<uint64_t>(info, 8)};
 }
 
 ForwardingRecord ForwardingRecord::decode(ByteView record)

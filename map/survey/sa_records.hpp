@@ -40,6 +40,7 @@ struct PortInfoRecord {
     uint8_t port = 0;
     uint8_t lmc = 0;
     LinkEnd end;
+    uint64_t subnet_prefix = 0;
 };
 
 struct ForwardingRecord {

@@ -52,6 +52,12 @@ Layout read_layout(SaReader& sa, const SurveyOptions& options, Survey& survey)
     Inventory inventory = take_inventory(records);
     if (!inventory.contains(sa.port().lid))
         throw SaFailure("the SA's records lack our own port");
+    // OpenSM may restart so quickly that no query fails. Only a failure makes us read the port
+    // again.
+    for (const PortInfoRecord& info : records.ports)
+        if (info.lid == sa.port().lid && info.port == sa.port().number &&
+            info.subnet_prefix != sa.port().gid().prefix)
+            throw SaFailure("the subnet has a new prefix");
     read_forwarding(sa, options, inventory, survey);
     return lay_out(inventory, sa.port().gid().prefix);
 }

@@ -156,6 +156,17 @@ def test_no_lease_is_wrong_after_any_of_a_series_of_changes(new_lab):
         assert matrix.right and not matrix.wrong
 
 
+def test_opensm_restarts_with_a_new_prefix_and_no_query_fails(lab):
+    prefix = 0xFEC0_0000_0000_0001
+    publisher = published(lab).publisher
+    with publisher.frozen():
+        lab.opensm.kill()
+        with lab.opensm.config_file.open("a") as options:
+            options.write(f"subnet_prefix {prefix:#x}\n")
+        lab.restart_opensm()
+    assert publisher.next_lease().subnet_prefix == prefix
+
+
 def test_a_failover(lab):
     site = published(lab)
     standby = site.add_publisher(lab.start_standby(8))
