@@ -27,9 +27,9 @@ class Publication {
 public:
     Publication(const PublisherParts& parts, const PortInfo& port);
 
-    // Call once in each interval. Throws SaFailure and std::system_error.
+    // Call once in each interval. Throws SaFailure and WriteFailure.
     void run_round(SaReader& sa);
-    // Call after a failure, because a change may have been missed.
+    // Call after any failure but a WriteFailure, because a change may have been missed.
     void lose_track() { needs_survey_ = true; }
 
 private:

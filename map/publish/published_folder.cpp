@@ -37,7 +37,7 @@ Hash PublishedFolder::set_map(Bytes file)
 }
 
 void PublishedFolder::write(const Lease& lease)
-{
+try {
     const std::string map_path = path_of(map_file_name(lease.map));
     const bool is_new_map = written_map_ != lease.map;
     if (is_new_map || !std::filesystem::exists(map_path))
@@ -47,6 +47,8 @@ void PublishedFolder::write(const Lease& lease)
     if (is_new_map)
         remove_maps_except(path_, {lease.map, written_map_.value_or(lease.map)});
     written_map_ = lease.map;
+} catch (const std::system_error& error) {
+    throw WriteFailure(error.what());
 }
 
 } // namespace ibr::fabric

@@ -4,12 +4,18 @@
 
 #include "signing.hpp"
 
+#include <stdexcept>
+
 namespace ibr::fabric {
 
-// Its functions throw std::system_error.
+class WriteFailure : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
 class PublishedFolder {
 public:
-    // Creates the folder if it is missing.
+    // Creates the folder if it is missing. Throws std::system_error.
     PublishedFolder(std::string path, const PrivateKey& key);
 
     // That of the lease which an earlier run has left, or zero.
@@ -17,6 +23,7 @@ public:
 
     // The map is written with the next lease.
     Hash set_map(Bytes file);
+    // Throws WriteFailure.
     void write(const Lease& lease);
 
     [[nodiscard]] size_t map_size() const { return map_file_.size(); }

@@ -39,10 +39,11 @@ public:
                 publication_.value().run_round(sa_.value());
                 note_progress();
             }
+        } catch (const WriteFailure& error) {
+            // We still follow the SA, so a full disk need not cost it a survey in every round.
+            note_failure(error);
         } catch (const std::runtime_error& error) {
-            ++stats_.failures;
-            condition_.set(LogLevel::warning,
-                           fmt::format("not renewing the lease: {}", error.what()));
+            note_failure(error);
             sa_.reset();
             sa_key_.doubt();
             if (publication_)
@@ -78,6 +79,12 @@ private:
         if (!publication_)
             publication_.emplace(PublisherParts{options_, folder_, opensm_, sa_key_, stats_}, port);
         return true;
+    }
+
+    void note_failure(const std::exception& error)
+    {
+        ++stats_.failures;
+        condition_.set(LogLevel::warning, fmt::format("not renewing the lease: {}", error.what()));
     }
 
     void note_progress()

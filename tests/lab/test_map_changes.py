@@ -215,3 +215,18 @@ def test_the_publisher_asks_one_thing_at_a_time_and_rests_while_the_sa_is_silent
     assert site.publisher.log.count("not renewing") == 1
     assert lab.sa.most_outstanding(1) == 1
     assert " ERR " not in lab.opensm.log
+
+
+def test_a_folder_that_cannot_be_written_costs_the_sa_no_reads(lab):
+    publisher = published(lab).publisher
+    with publisher.frozen():
+        aside = publisher.folder.rename(publisher.folder.with_name("aside"))
+    wait_until(lambda: publisher.metric("failures_total") >= 1, "a failure")
+    reads = publisher.metric("reads_total")
+    failures = publisher.metric("failures_total")
+    wait_until(lambda: publisher.metric("failures_total") >= failures + 3, "more failures")
+    assert publisher.metric("reads_total") == reads
+
+    lab.unlink(5)
+    aside.rename(publisher.folder)
+    assert guid_of(5) in publisher.next_lease().changed_ports
