@@ -14,12 +14,20 @@ public:
     {
     }
 
+    // For work that uses allows_a_pair(). A piece that comes early adds its rest to what is left.
+    static Pacer of_pairs(double share)
+    {
+        Pacer pacer(share);
+        pacer.rests_add_up_ = true;
+        return pacer;
+    }
+
     // Call when a piece has ended, with the time that it waited for the SA.
     void spend(Duration wait, Time now)
     {
         last_rest_ =
             std::max(least_rest_, std::chrono::duration_cast<Duration>(wait * (1 / share_ - 1)));
-        rested_at_ = std::max(rested_at_, now) + last_rest_;
+        rested_at_ = (rests_add_up_ ? std::max(rested_at_, now) : now) + last_rest_;
     }
 
     [[nodiscard]] Time rested_at() const { return rested_at_; }
@@ -30,6 +38,7 @@ public:
 private:
     double share_;
     Duration least_rest_;
+    bool rests_add_up_ = false;
     Duration last_rest_{};
     Time rested_at_{};
 };

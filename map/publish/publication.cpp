@@ -57,7 +57,7 @@ private:
 
 Publication::Publication(const PublisherParts& parts, const PortInfo& port)
     : parts_(parts), draft_(port, parts.options.lease, parts.folder.last_generation()),
-      sweeps_(parts.options.lease / 3), after_changes_(share_after_changes),
+      sweeps_(parts.options.lease / 3), after_changes_(Pacer::of_pairs(share_after_changes)),
       audits_(share_of_audits, parts.options.lease / 3),
       rows_(share_of_rows, parts.options.interval * rounds_between_rows)
 {

@@ -103,7 +103,7 @@ TEST_CASE_METHOD(DraftTest, "dropping entries from a full list is a change of po
 TEST_CASE("a pacer rests for long enough to keep to its share")
 {
     const Time start{100s};
-    Pacer pacer(0.25, 2s);
+    Pacer pacer = Pacer::of_pairs(0.25);
     CHECK(pacer.is_rested(start));
     pacer.spend(1s, start);
     CHECK_FALSE(pacer.is_rested(start + 2'999ms));
@@ -114,9 +114,18 @@ TEST_CASE("a pacer rests for long enough to keep to its share")
     CHECK(pacer.rested_at() == start + 6s);
     CHECK_FALSE(pacer.allows_a_pair(start + 1s));
 
-    // Idle time is not saved up, and there is a least rest.
-    pacer.spend(1ms, start + 100s);
-    CHECK(pacer.rested_at() == start + 102s);
+    // Idle time is not saved up.
+    pacer.spend(1s, start + 100s);
+    CHECK(pacer.rested_at() == start + 103s);
+}
+
+TEST_CASE("a run of surveys after changes puts the next audit off by only one rest")
+{
+    const Time start{100s};
+    Pacer audits(0.02, 10s);
+    for (auto after = 0s; after <= 60s; ++after)
+        audits.spend(1ms, start + after);
+    CHECK(audits.rested_at() == start + 70s);
 }
 
 struct SweepTest {
