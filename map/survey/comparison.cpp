@@ -53,6 +53,11 @@ Comparison::Comparison(std::shared_ptr<const Map> map) : map_(std::move(map))
 // expect a path to every port, the switches included.
 bool Comparison::reaches_every_port(const Row& row, const Lease& lease, size_t paths) const
 {
+    // The map does not know the partitions and routes of a port that has come or changed.
+    if (std::ranges::any_of(lease.changed_ports, [](const ChangedPort& port) {
+            return port.lid != Lid{} && !port.has_changed_back;
+        }))
+        return false;
     const Directory& directory = map_->directory;
     size_t end_ports = 0;
     for (const MapPort& port : directory.ports) {

@@ -114,6 +114,18 @@ def test_a_peer_leaves_a_partition(new_lab):
         wait_until(lambda: client.path(**to_node5) is None, "the path to go")
 
 
+def test_no_comparison_asks_for_a_port_that_has_left_the_partition(new_lab):
+    """OpenSM would log an error each time."""
+    lab = new_lab(partitions=PARTITIONS.format("ALL=full"))
+    publisher = published(lab).publisher
+    with publisher.frozen():
+        lab.set_partitions(members(*range(1, 8)).replace("0x11 :", "0x11 : ALL_SWITCHES=full,"))
+    assert list(publisher.next_lease().changed_ports) == [guid_of(8)]
+    errors = lab.opensm.log.count(" ERR ")
+    lab.node(2).run(["ibresolved-map", "verify", "--sa-percent", "100", publisher.folder])
+    assert lab.opensm.log.count(" ERR ") == errors
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("step", [Attribute.FORWARDING_RECORD, Attribute.LINK_RECORD], ids=str)
 def test_a_reroute_during_a_read(new_lab, step):
