@@ -89,6 +89,8 @@ Publication::Moment Publication::poll(SaReader& sa)
     is_sweeping_ = activity == SweepDetector::Activity::heavy;
     if (activity != SweepDetector::Activity::none)
         needs_survey_ = has_unread_sweep_ = true;
+    if (!has_unread_sweep_ && !sweeps_.is_settling(asked.steady))
+        is_policy_settling_ = false;
     return asked;
 }
 
@@ -120,8 +122,6 @@ void Publication::survey(SaReader& sa, const Moment& start)
     std::optional<Spending> as_change;
     if (!is_audit)
         as_change.emplace(after_changes_, sa);
-    if (!sweeps_.is_settling(start.steady) && !has_unread_sweep_)
-        is_policy_settling_ = false;
 
     Moment agreed = start;
     const auto keep_lease_alive = [&] {

@@ -103,6 +103,25 @@ def test_a_qos_edit_reaches_the_shared_table_with_no_flush(new_lab):
     assert lab.sa.path_queries(2) == 0
 
 
+@pytest.mark.slow
+def test_later_sweeps_do_not_repeat_a_change_of_policy(new_lab):
+    """Each repeat makes every node drop its cached paths."""
+    lab = new_lab(qos=QOS_BY_SERVICE.format(1))
+    publisher = MapSite(lab, ["--lease", "1s"]).publisher
+    publisher.next_lease()
+
+    def settled_policy(change):
+        change()
+        swept = publisher.next_lease().agreed_at
+        return publisher.next_lease(lambda lease: lease.agreed_at > swept + 400).policy_generation
+
+    # Slow reads keep the audits away, as on a large subnet.
+    with lab.sa.delay(0.05, node=1, attribute=Attribute.LINK_RECORD):
+        settled_policy(lambda: lab.set_qos(QOS_BY_SERVICE.format(2)))
+        once_loaded = settled_policy(lab.opensm.sweep)
+        assert settled_policy(lab.opensm.sweep) == once_loaded
+
+
 def test_a_peer_leaves_a_partition(new_lab):
     lab = new_lab(partitions=members(2, 5, 6))
     site = published(lab)
