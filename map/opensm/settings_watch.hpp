@@ -53,7 +53,8 @@ public:
 
     // Call when a heavy sweep has ended, with a time at which it had not yet begun. OpenSM reads
     // its files again in each heavy sweep. Returns whether that may have changed the policy: the
-    // options, the QoS policy or the partitions. Call look() afterwards.
+    // options, the QoS policy or the partitions. Call look() afterwards. For a sweep that may
+    // not have ended, give the epoch.
     bool on_sweep(std::chrono::system_clock::time_point not_yet_begun);
 
     // The key for trusted SA queries, as a number, by the last look().

@@ -104,11 +104,12 @@ void Publication::follow_settings(const PortInfo& port)
 }
 
 // OpenSM loads its policy near the end of a sweep, which may come after a pause. So if its files
-// have changed, every trailing activity counts as a change of policy too.
-void Publication::follow_sweep(const PortInfo& port)
+// have changed, every trailing activity counts as a change of policy too. The SM may never fall
+// silent, so this holds even if the sweep has not ended, but then no file counts as loaded.
+void Publication::follow_sweep(const PortInfo& port, bool has_ended)
 {
-    has_unread_sweep_ = false;
-    is_policy_settling_ |= parts_.opensm.on_sweep(sweeps_.before_sweep());
+    has_unread_sweep_ = !has_ended;
+    is_policy_settling_ |= parts_.opensm.on_sweep(has_ended ? sweeps_.before_sweep() : WallTime{});
     policy_may_have_changed_ |= is_policy_settling_;
     follow_settings(port);
 }
@@ -142,8 +143,8 @@ void Publication::survey(SaReader& sa, const Moment& start)
         recheck = Comparison(survey->map).compare(sa, *suspect_, lease_for(*survey));
     const Moment end = poll(sa);
     const bool was_undisturbed = !needs_survey_;
-    if (was_undisturbed && has_unread_sweep_)
-        follow_sweep(sa.port());
+    if (has_unread_sweep_)
+        follow_sweep(sa.port(), was_undisturbed);
 
     if (recheck.mismatches.empty()) {
         suspect_.reset();

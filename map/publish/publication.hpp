@@ -46,7 +46,7 @@ private:
 
     Moment poll(SaReader& sa);
     void follow_settings(const PortInfo& port);
-    void follow_sweep(const PortInfo& port);
+    void follow_sweep(const PortInfo& port, bool has_ended);
     void survey(SaReader& sa, const Moment& start);
     void spot_check(SaReader& sa);
     void suspect(const Tally& tally);

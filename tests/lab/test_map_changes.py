@@ -2,6 +2,7 @@
 """A lease is never dated after a change that it does not tell of, and the nodes follow it."""
 
 import contextlib
+import time
 
 import pytest
 
@@ -120,6 +121,19 @@ def test_later_sweeps_do_not_repeat_a_change_of_policy(new_lab):
         settled_policy(lambda: lab.set_qos(QOS_BY_SERVICE.format(2)))
         once_loaded = settled_policy(lab.opensm.sweep)
         assert settled_policy(lab.opensm.sweep) == once_loaded
+
+
+@pytest.mark.slow
+def test_a_change_of_policy_is_told_although_sweeps_disturb_every_read(new_lab):
+    """The edit changes no path of the map, but only those that the nodes have from the SA."""
+    lab = new_lab(qos=QOS_BY_SERVICE.format(1))
+    publisher = MapSite(lab, ["--lease", "1s"]).publisher
+    before = publisher.next_lease().policy_generation
+    with lab.sa.delay(0.5, node=1, attribute=Attribute.LINK_RECORD):
+        lab.set_qos(QOS_BY_SERVICE.format(1).replace(": 7", ": 6"))
+        edited = time.time() * 1000
+        wait_until(lambda: lab.opensm.sweep() or publisher.lease.agreed_at > edited, "a lease")
+        assert publisher.lease.policy_generation > before
 
 
 def test_a_peer_leaves_a_partition(new_lab):
