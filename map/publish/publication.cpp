@@ -57,7 +57,7 @@ private:
 
 Publication::Publication(const PublisherParts& parts, const PortInfo& port)
     : parts_(parts), draft_(port, parts.options.lease, parts.folder.last_generation()),
-      sweeps_(parts.options.lease / 3), after_changes_(share_after_changes),
+      sweeps_(parts.options.lease / 3), after_changes_(Pacer::of_pairs(share_after_changes)),
       audits_(share_of_audits, parts.options.lease / 3),
       rows_(share_of_rows, parts.options.interval * rounds_between_rows)
 {
@@ -89,6 +89,8 @@ Publication::Moment Publication::poll(SaReader& sa)
     is_sweeping_ = activity == SweepDetector::Activity::heavy;
     if (activity != SweepDetector::Activity::none)
         needs_survey_ = has_unread_sweep_ = true;
+    if (!has_unread_sweep_ && !sweeps_.is_settling(asked.steady))
+        is_policy_settling_ = false;
     return asked;
 }
 
@@ -102,11 +104,12 @@ void Publication::follow_settings(const PortInfo& port)
 }
 
 // OpenSM loads its policy near the end of a sweep, which may come after a pause. So if its files
-// have changed, every trailing activity counts as a change of policy too.
-void Publication::follow_sweep(const PortInfo& port)
+// have changed, every trailing activity counts as a change of policy too. The SM may never fall
+// silent, so this holds even if the sweep has not ended, but then no file counts as loaded.
+void Publication::follow_sweep(const PortInfo& port, bool has_ended)
 {
-    has_unread_sweep_ = false;
-    is_policy_settling_ |= parts_.opensm.on_sweep(sweeps_.before_sweep());
+    has_unread_sweep_ = !has_ended;
+    is_policy_settling_ |= parts_.opensm.on_sweep(has_ended ? sweeps_.before_sweep() : WallTime{});
     policy_may_have_changed_ |= is_policy_settling_;
     follow_settings(port);
 }
@@ -120,8 +123,6 @@ void Publication::survey(SaReader& sa, const Moment& start)
     std::optional<Spending> as_change;
     if (!is_audit)
         as_change.emplace(after_changes_, sa);
-    if (!sweeps_.is_settling(start.steady) && !has_unread_sweep_)
-        is_policy_settling_ = false;
 
     Moment agreed = start;
     const auto keep_lease_alive = [&] {
@@ -142,8 +143,8 @@ void Publication::survey(SaReader& sa, const Moment& start)
         recheck = Comparison(survey->map).compare(sa, *suspect_, lease_for(*survey));
     const Moment end = poll(sa);
     const bool was_undisturbed = !needs_survey_;
-    if (was_undisturbed && has_unread_sweep_)
-        follow_sweep(sa.port());
+    if (has_unread_sweep_)
+        follow_sweep(sa.port(), was_undisturbed);
 
     if (recheck.mismatches.empty()) {
         suspect_.reset();

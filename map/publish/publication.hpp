@@ -27,9 +27,9 @@ class Publication {
 public:
     Publication(const PublisherParts& parts, const PortInfo& port);
 
-    // Call once in each interval. Throws SaFailure and std::system_error.
+    // Call once in each interval. Throws SaFailure and WriteFailure.
     void run_round(SaReader& sa);
-    // Call after a failure, because a change may have been missed.
+    // Call after any failure but a WriteFailure, because a change may have been missed.
     void lose_track() { needs_survey_ = true; }
 
 private:
@@ -46,7 +46,7 @@ private:
 
     Moment poll(SaReader& sa);
     void follow_settings(const PortInfo& port);
-    void follow_sweep(const PortInfo& port);
+    void follow_sweep(const PortInfo& port, bool has_ended);
     void survey(SaReader& sa, const Moment& start);
     void spot_check(SaReader& sa);
     void suspect(const Tally& tally);

@@ -2,6 +2,7 @@
 """A lease is never dated after a change that it does not tell of, and the nodes follow it."""
 
 import contextlib
+import time
 
 import pytest
 
@@ -103,6 +104,38 @@ def test_a_qos_edit_reaches_the_shared_table_with_no_flush(new_lab):
     assert lab.sa.path_queries(2) == 0
 
 
+@pytest.mark.slow
+def test_later_sweeps_do_not_repeat_a_change_of_policy(new_lab):
+    """Each repeat makes every node drop its cached paths."""
+    lab = new_lab(qos=QOS_BY_SERVICE.format(1))
+    publisher = MapSite(lab, ["--lease", "1s"]).publisher
+    publisher.next_lease()
+
+    def settled_policy(change):
+        change()
+        swept = publisher.next_lease().agreed_at
+        return publisher.next_lease(lambda lease: lease.agreed_at > swept + 400).policy_generation
+
+    # Slow reads keep the audits away, as on a large subnet.
+    with lab.sa.delay(0.05, node=1, attribute=Attribute.LINK_RECORD):
+        settled_policy(lambda: lab.set_qos(QOS_BY_SERVICE.format(2)))
+        once_loaded = settled_policy(lab.opensm.sweep)
+        assert settled_policy(lab.opensm.sweep) == once_loaded
+
+
+@pytest.mark.slow
+def test_a_change_of_policy_is_told_although_sweeps_disturb_every_read(new_lab):
+    """The edit changes no path of the map, but only those that the nodes have from the SA."""
+    lab = new_lab(qos=QOS_BY_SERVICE.format(1))
+    publisher = MapSite(lab, ["--lease", "1s"]).publisher
+    before = publisher.next_lease().policy_generation
+    with lab.sa.delay(0.5, node=1, attribute=Attribute.LINK_RECORD):
+        lab.set_qos(QOS_BY_SERVICE.format(1).replace(": 7", ": 6"))
+        edited = time.time() * 1000
+        wait_until(lambda: lab.opensm.sweep() or publisher.lease.agreed_at > edited, "a lease")
+        assert publisher.lease.policy_generation > before
+
+
 def test_a_peer_leaves_a_partition(new_lab):
     lab = new_lab(partitions=members(2, 5, 6))
     site = published(lab)
@@ -112,6 +145,18 @@ def test_a_peer_leaves_a_partition(new_lab):
         lab.set_partitions(members(2, 6))
         assert guid_of(5) in site.publisher.next_lease().changed_ports
         wait_until(lambda: client.path(**to_node5) is None, "the path to go")
+
+
+def test_no_comparison_asks_for_a_port_that_has_left_the_partition(new_lab):
+    """OpenSM would log an error each time."""
+    lab = new_lab(partitions=PARTITIONS.format("ALL=full"))
+    publisher = published(lab).publisher
+    with publisher.frozen():
+        lab.set_partitions(members(*range(1, 8)).replace("0x11 :", "0x11 : ALL_SWITCHES=full,"))
+    assert list(publisher.next_lease().changed_ports) == [guid_of(8)]
+    errors = lab.opensm.log.count(" ERR ")
+    lab.node(2).run(["ibresolved-map", "verify", "--sa-percent", "100", publisher.folder])
+    assert lab.opensm.log.count(" ERR ") == errors
 
 
 @pytest.mark.slow
@@ -154,6 +199,17 @@ def test_no_lease_is_wrong_after_any_of_a_series_of_changes(new_lab):
         site.publisher.next_lease()
         matrix = compare_matrix(site, sources=lab.nodes[1:9:2])
         assert matrix.right and not matrix.wrong
+
+
+def test_opensm_restarts_with_a_new_prefix_and_no_query_fails(lab):
+    prefix = 0xFEC0_0000_0000_0001
+    publisher = published(lab).publisher
+    with publisher.frozen():
+        lab.opensm.kill()
+        with lab.opensm.config_file.open("a") as options:
+            options.write(f"subnet_prefix {prefix:#x}\n")
+        lab.restart_opensm()
+    assert publisher.next_lease().subnet_prefix == prefix
 
 
 def test_a_failover(lab):
@@ -204,3 +260,18 @@ def test_the_publisher_asks_one_thing_at_a_time_and_rests_while_the_sa_is_silent
     assert site.publisher.log.count("not renewing") == 1
     assert lab.sa.most_outstanding(1) == 1
     assert " ERR " not in lab.opensm.log
+
+
+def test_a_folder_that_cannot_be_written_costs_the_sa_no_reads(lab):
+    publisher = published(lab).publisher
+    with publisher.frozen():
+        aside = publisher.folder.rename(publisher.folder.with_name("aside"))
+    wait_until(lambda: publisher.metric("failures_total") >= 1, "a failure")
+    reads = publisher.metric("reads_total")
+    failures = publisher.metric("failures_total")
+    wait_until(lambda: publisher.metric("failures_total") >= failures + 3, "more failures")
+    assert publisher.metric("reads_total") == reads
+
+    lab.unlink(5)
+    aside.rename(publisher.folder)
+    assert guid_of(5) in publisher.next_lease().changed_ports
