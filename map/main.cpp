@@ -60,7 +60,7 @@ public:
         app_.set_version_flag("-V,--version", std::string(program) + " " IBRESOLVED_VERSION);
         app_.footer("Exit status: 0 success; 1 a check or the work failed; 2 bad usage or input.\n"
                     "See ibresolved-map(8).");
-        app_.require_subcommand(1);
+        app_.require_subcommand(0, 1);
         add_keygen();
         add_publish();
         add_fetch();
@@ -76,6 +76,8 @@ public:
         } catch (const CLI::Success& request) {
             return app_.exit(request);
         }
+        if (app_.get_subcommands().empty())
+            throw CLI::ValidationError("give a command: keygen, publish, fetch, show or verify");
         return is_success_ ? EXIT_SUCCESS : EXIT_FAILURE;
     }
 

@@ -18,6 +18,11 @@ def tool(lab, *words, status=0):
     return done
 
 
+def test_a_wrong_command_is_named(shared_lab):
+    assert "bogus" in tool(shared_lab, "bogus", status=2).stderr
+    assert "give a command" in tool(shared_lab, status=2).stderr
+
+
 def test_keygen_keeps_a_key_that_exists(shared_lab, tmp_path):
     key = tmp_path / "new/map.key"
     public = tool(shared_lab, "keygen", "--key", key).stdout
