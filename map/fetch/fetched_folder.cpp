@@ -93,14 +93,30 @@ bool FetchedFolder::has_map(const Hash& hash)
     return sound_maps_.contains(stamp);
 }
 
+bool FetchedFolder::claim_download(const Hash& hash, Time until)
+{
+    const std::scoped_lock lock(mutex_);
+    const Time now = std::chrono::steady_clock::now();
+    std::erase_if(claimed_until_, [&](const auto& claim) { return claim.second <= now; });
+    return claimed_until_.emplace(hash, until).second;
+}
+
+void FetchedFolder::give_up_claim(const Hash& hash)
+{
+    const std::scoped_lock lock(mutex_);
+    claimed_until_.erase(hash);
+}
+
 void FetchedFolder::install(const Lease& lease, const std::string& url, ByteView lease_file,
                             const std::optional<Bytes>& map_file)
 {
     const std::scoped_lock lock(mutex_);
+    if (map_file) {
+        replace_file(path_of(map_file_name(lease.map)), *map_file);
+        claimed_until_.erase(lease.map);
+    }
     if (!is_wanted(lease, url))
         return;
-    if (map_file)
-        replace_file(path_of(map_file_name(lease.map)), *map_file);
     replace_file(path_of(to_string(lease.sm_guid).append(lease_suffix)), lease_file);
     const Installed previous =
         std::exchange(by_sm_[lease.sm_guid], {lease, url, std::chrono::steady_clock::now()});

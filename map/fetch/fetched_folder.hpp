@@ -25,6 +25,10 @@ public:
     // Whether the lease is new, and no other URL supplies its SM's.
     bool wants(const Lease& lease, const std::string& url);
     bool has_map(const Hash& hash);
+    // Returns false if another URL is downloading this map. Otherwise that is this caller's job
+    // until this time, or until it gives up the claim.
+    bool claim_download(const Hash& hash, Time until);
+    void give_up_claim(const Hash& hash);
     // The files have been checked. Give the map unless has_map() is true.
     void install(const Lease& lease, const std::string& url, ByteView lease_file,
                  const std::optional<Bytes>& map_file);
@@ -48,6 +52,7 @@ private:
     Fd lock_;
     std::mutex mutex_;
     std::map<Guid, Installed> by_sm_;
+    std::map<Hash, Time> claimed_until_;
     std::set<std::pair<Hash, std::filesystem::file_time_type>> sound_maps_;
 };
 

@@ -61,8 +61,9 @@ void UrlPoller::poll()
     try {
         file = downloader_.get(url_ + std::string(published_lease_name), lease_limits);
         if (!file)
-            return report(LogLevel::info, "there is no lease, which is normal for a standby SM; "
-                                          "otherwise check the URL and the publisher");
+            return report(LogLevel::info,
+                          "there is no lease, which is normal for a standby SM; "
+                          "otherwise check the URL, its permissions and the publisher");
         lease = decode_lease(*file, settings_.public_keys);
     } catch (const std::runtime_error& error) {
         throw std::runtime_error(fmt::format("cannot use the lease: {}", error.what()));
@@ -81,10 +82,12 @@ void UrlPoller::poll()
     report(LogLevel::info, fmt::format("following the SM {}", to_string(lease.sm_guid)));
 }
 
-// Returns nothing if it is too soon after a failure.
+// Returns nothing if it is too soon after a failure, or if another URL is at work on this map. When
+// servers are slow, asking more of them would only make that worse.
 std::optional<Bytes> UrlPoller::download_map(const Hash& hash)
 {
-    if (std::chrono::steady_clock::now() < retry_map_at_)
+    const Time now = std::chrono::steady_clock::now();
+    if (now < retry_map_at_ || !folder_.claim_download(hash, now + map_limits.time))
         return std::nullopt;
     try {
         std::optional<Bytes> map = downloader_.get(url_ + map_file_name(hash), map_limits);
@@ -94,6 +97,7 @@ std::optional<Bytes> UrlPoller::download_map(const Hash& hash)
         rest_after_bad_map_ = {};
         return map;
     } catch (const std::runtime_error& error) {
+        folder_.give_up_claim(hash);
         rest_after_bad_map_ = std::clamp(2 * rest_after_bad_map_, settings_.interval,
                                          most_intervals_after_bad_map * settings_.interval);
         retry_map_at_ = std::chrono::steady_clock::now() + jittered(rest_after_bad_map_, 0.5, 1);

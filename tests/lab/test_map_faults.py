@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Bad files and failing servers each end in the behaviour without a map, with one message."""
 
+import os
 import shutil
 import signal
 import time
@@ -224,6 +225,19 @@ def test_a_second_url_is_a_spare_until_the_first_fails(site, copy, server, fetch
     )
     assert spare.requests(".map") == 0
     spare.kill()
+
+
+def test_a_slow_download_is_not_started_again_from_another_url(site, copy, server, fetching):
+    slow = site.lab.node(1).workspace.new_folder("slow")
+    shutil.copy(copy.lease_file, slow)
+    os.mkfifo(slow / copy.lease.map_name)
+    server.freeze()
+    daemon, _ = fetching(f"file://{slow}", server.url)
+    with (slow / copy.lease.map_name).open("wb"):  # this waits for the fetcher to open it
+        server.thaw()
+        wait_for_polls(server, 3)
+        assert server.requests(".map") == 0
+    daemon.wait_for_log("using the fabric map of")
 
 
 def test_a_shared_file_system(copy, fetching):
