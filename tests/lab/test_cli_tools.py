@@ -47,14 +47,6 @@ def test_host_lists_expand_as_in_clustershell(shared_lab):
         assert sorted(ask(shared_lab.node(2), "warm", "-n", hosts)["hosts"]) == sorted(expected)
 
 
-def test_the_alerts_and_the_manual_name_the_real_metrics(daemon):
-    page = cli(daemon, "metrics").stdout
-    assert set(re.findall(r"ibresolved_\w+", ALERTS.read_text())) <= set(re.findall(r"\w+", page))
-    manual = (REPOSITORY / "docs/operate.md").read_text()
-    families = re.findall(r"# TYPE ibresolved_(\w+)", page)
-    assert families and [name for name in families if f"`{name}`" not in manual] == []
-
-
 def complete(place, *words):
     script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _resolve_cli; '
     script += 'echo "${COMPREPLY[@]}"'

@@ -198,13 +198,23 @@ def test_a_lapsed_lease_is_still_shown(lab):
     assert "ibresolved-map-publish" in finding(daemon)["advice"]
 
 
-@pytest.mark.slow
-def test_promtool_accepts_the_metrics_and_they_have_all_that_the_alerts_use(site, daemon):
+@pytest.fixture
+def all_metrics(site, daemon):
     site.publisher.wait_until(lambda: site.publisher.metric("has_paths"), "its metrics")
-    page = cli(daemon, "metrics").stdout + site.publisher.metrics_file.read_text()
-    subprocess.run(["promtool", "check", "metrics"], input=page, text=True, check=True)
+    return cli(daemon, "metrics").stdout + site.publisher.metrics_file.read_text()
+
+
+def test_the_alerts_and_the_manual_name_the_real_metrics(all_metrics):
     used = set(re.findall(r"ibresolved_\w+", ALERTS.read_text()))
-    assert used - set(re.findall(r"^\w+", page, re.M)) == set()
+    assert used - set(re.findall(r"\w+", all_metrics)) == set()
+    manual = (REPOSITORY / "docs/operate.md").read_text()
+    families = re.findall(r"# TYPE ibresolved_(\w+)", all_metrics)
+    assert families and [name for name in families if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.slow
+def test_promtool_accepts_the_metrics(all_metrics):
+    subprocess.run(["promtool", "check", "metrics"], input=all_metrics, text=True, check=True)
 
 
 # Series have one value a minute. Each case lists the alerts that fire after 20 minutes.
