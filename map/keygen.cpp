@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The `keygen` command. It never replaces a key, because every node would then refuse the map.
-#include "commands.hpp"
+#include "subcommands.hpp"
 
 #include "secret_file.hpp"
 #include "text.hpp"

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Parses the command line of ibresolved-map, runs its command, and picks the exit status.
 // CLI11 is slow to compile, so no other file includes it.
-#include "commands.hpp"
 #include "config.hpp"
 #include "fetcher.hpp"
 #include "log.hpp"
 #include "publisher.hpp"
+#include "subcommands.hpp"
 #include "text.hpp"
 
 #include <CLI/CLI.hpp>

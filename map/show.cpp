@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The `show` command, which prints leases and maps for people.
-#include "commands.hpp"
+#include "subcommands.hpp"
 
 #include "stored_files.hpp"
 #include "text.hpp"

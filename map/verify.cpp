@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The `verify` command, which compares a map's whole matrix of paths with the SA's.
-#include "commands.hpp"
+#include "subcommands.hpp"
 
 #include "comparison.hpp"
 #include "local_port.hpp"

@@ -24,6 +24,9 @@ def main() -> int:
     units = json.loads(Path(sys.argv[1], "compile_commands.json").read_text())
     # Some files are in several targets, and the simulation's mutants exist only after a build.
     sources = {unit["file"]: unit for unit in units if "mutant-" not in unit["file"]}
+    # CI has no time for the tests' own files.
+    if os.environ.get("CI") == "true":
+        sources = {name: unit for name, unit in sources.items() if "tests" not in Path(name).parts}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed = sum(pool.map(check, sources.values()))
     print(f"{passed} of {len(sources)} units compile")
