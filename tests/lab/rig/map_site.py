@@ -52,9 +52,13 @@ class Publisher(Service):
         return self.wait_until(check, "a lease", timeout)
 
     def metric(self, name: str) -> float:
-        """By the part of its name that follows ibresolved_publisher_."""
-        self.wait_until(self.metrics_file.exists, "the publisher's metrics")
-        lines = (line.split() for line in self.metrics_file.read_text().splitlines())
+        """By the part of its name that follows ibresolved_publisher_.
+
+        A round writes its metrics after its lease, so this waits for the end of a round.
+        """
+        file, now = self.metrics_file, time.time()
+        self.wait_until(lambda: file.exists() and file.stat().st_mtime > now, "new metrics")
+        lines = (line.split() for line in file.read_text().splitlines())
         return next(float(w[1]) for w in lines if w[0] == f"ibresolved_publisher_{name}")
 
 

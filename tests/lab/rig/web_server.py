@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: MIT
 """Debian's nginx on loopback, with the example configuration that we ship."""
 
+import contextlib
 import socket
+from http.client import HTTPConnection
 from pathlib import Path
 
 from .paths import REPOSITORY
 from .processes import Service, Workspace, free_port
+from .waiting import PATIENCE
 
 EXAMPLE = REPOSITORY / "contrib/nginx-map.conf"
 TEMPORARY_PATHS = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
@@ -41,7 +44,13 @@ class WebServer(Service):
         self.wait_until(self._listens, "nginx to listen")
 
     def requests(self, suffix: str) -> int:
-        """How many there have been for files with this suffix, such as ".map"."""
+        """How many it has answered for files with this suffix, such as ".map". It must be running.
+
+        nginx logs a request after its reply, but before it takes the next one. So we make one.
+        """
+        with contextlib.closing(HTTPConnection("127.0.0.1", self.port, PATIENCE)) as client:
+            client.request("HEAD", "/unpublished")
+            client.getresponse()
         return self._requests_file.read_text().count(f"{suffix}\n")
 
     def _listens(self) -> bool:
