@@ -50,6 +50,11 @@ PortInfoRecord PortInfoRecord::decode(ByteView record)
             .subnet_prefix = field_at<uint64_t>(info, 8)};
 }
 
+SwitchInfoRecord SwitchInfoRecord::decode(ByteView record)
+{
+    return {field_at<Lid>(record, 0)};
+}
+
 ForwardingRecord ForwardingRecord::decode(ByteView record)
 {
     return {field_at<Lid>(record, 0), field_at<uint16_t>(record, 2),

@@ -43,6 +43,14 @@ struct PortInfoRecord {
     uint64_t subnet_prefix = 0;
 };
 
+struct SwitchInfoRecord {
+    static constexpr uint16_t attribute = 0x14;
+    static constexpr size_t size = 24;
+    static SwitchInfoRecord decode(ByteView record);
+
+    Lid lid{};
+};
+
 struct ForwardingRecord {
     static constexpr uint16_t attribute = 0x15;
     static constexpr size_t size = 72;

@@ -2,6 +2,7 @@
 // Reads the SA's records, lays out the map, and asks for each witness's path.
 #include "survey.hpp"
 
+#include "forwarding_guard.hpp"
 #include "signing.hpp"
 #include "witnesses.hpp"
 
@@ -27,30 +28,17 @@ SubnetRecords read_records(SaReader& sa, const SurveyOptions& options)
     return records;
 }
 
-// OpenSM crashes if it is asked for the forwarding table of a switch that it has found but not yet
-// routed. A path that starts at the switch shows that there is a table, and is safe to ask for.
-// Some engines give a switch no route to our port, and a limited member has no path to itself.
-// The ends are GIDs, because OpenSM searches all ports for a LID.
-bool is_routed(SaReader& sa, Guid guid, Lid lid)
-{
-    const Gid own = sa.port().gid();
-    const Gid gid{own.prefix, guid};
-    std::optional<Path> path = sa.path({{.dgid = own, .sgid = gid}});
-    if (!path)
-        path = sa.path({{.dgid = gid, .sgid = gid}});
-    return path && path->slid == lid;
-}
-
 // One switch at a time, so that no query holds the SA for long.
 void read_forwarding(SaReader& sa, const SurveyOptions& options, Inventory& inventory,
                      Survey& survey)
 {
+    ForwardingGuard guard(sa, inventory);
     Bytes hashes;
     for (auto& [lid, station] : inventory) {
         if (!station.is_switch)
             continue;
         options.meanwhile();
-        if (is_routed(sa, station.guid, lid))
+        if (guard.allows(station.guid, lid))
             for (const ForwardingRecord& record : sa.records<ForwardingRecord>(only_of(lid)))
                 if (record.lid == lid)
                     station.add_forwarding(record);

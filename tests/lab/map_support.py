@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: MIT
 """What the tests of the fabric map share."""
 
+import contextlib
 import hashlib
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Mapping, Optional
+from typing import Any, Iterator, Mapping, Optional
 
 import nacl.signing
 
-from lab.rig import Daemon, Lab, MapSite, PathRecord
+from lab.rig import Attribute, Daemon, Lab, MapSite, PathRecord, wait_until
 from lab.rig.acm import NODELAY, AcmClient
 from lab.rig.lease import Lease
 from lab.rig.matrix import Matrix, compare_matrix
@@ -49,6 +50,19 @@ def exact(site: MapSite, *variations: Mapping[str, int], **options: Any) -> Matr
     assert matrix.unanswered == []
     assert matrix.right
     return matrix
+
+
+@contextlib.contextmanager
+def in_the_middle_of_a_read(site: MapSite, attribute: Attribute) -> Iterator[None]:
+    """Holds the publisher once it has asked for the first record of this kind."""
+    with site.lab.sa.delay(0.2, node=1, attribute=attribute) as delay:
+        with site.publisher.frozen():
+            site.lab.opensm.sweep()
+            asked = delay.hits
+        wait_until(lambda: delay.hits > asked, "the publisher to read")
+        site.publisher.freeze()
+    yield
+    site.publisher.thaw()
 
 
 def signed(lease: Lease, key_file: Path, **changes: Any) -> bytes:

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: MIT
 """A lease is never dated after a change that it does not tell of, and the nodes follow it."""
 
-import contextlib
 import time
 
 import pytest
 
 from lab.map_support import QOS_BY_SERVICE, at_once, exact, guid_of, published, using_the_map
+from lab.map_support import in_the_middle_of_a_read
 from lab.rig import Attribute, MapSite, wait_until
 from lab.rig.cli import cli
 from lab.rig.fabrics import EDR_1X, tree
@@ -25,19 +25,6 @@ def half_slow_tree():
 
 def members(*numbers):
     return PARTITIONS.format(", ".join(f"{guid_of(number):#x}=full" for number in numbers))
-
-
-@contextlib.contextmanager
-def in_the_middle_of_a_read(site, attribute):
-    """Holds the publisher once it has asked for the first record of this kind."""
-    with site.lab.sa.delay(0.2, node=1, attribute=attribute) as delay:
-        with site.publisher.frozen():
-            site.lab.opensm.sweep()
-            asked = delay.hits
-        wait_until(lambda: delay.hits > asked, "the publisher to read")
-        site.publisher.freeze()
-    yield
-    site.publisher.thaw()
 
 
 def assert_never_wrong(site):

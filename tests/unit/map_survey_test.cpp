@@ -78,6 +78,7 @@ TEST_CASE("the fields of the SA's records are read at the specification's offset
     CHECK_FALSE(NodeRecord::decode(record).is_switch);
     CHECK(LinkRecord::decode(record).to_port == 3);
     CHECK(LinkRecord::decode(record).to == Lid{0x0405});
+    CHECK(SwitchInfoRecord::decode(record).lid == Lid{0x0001});
     CHECK(ForwardingRecord::decode(record).block == 0x0203);
     CHECK(ForwardingRecord::decode(record).ports.back() == 71);
     CHECK(SmInfoRecord::decode(record).activity == 0x1415'1617);

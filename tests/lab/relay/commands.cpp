@@ -131,6 +131,8 @@ bool Commands::run_for_test(const std::string& verb, std::istream& in, std::ostr
         ports.refresh();
     } else if (verb == "reregister") {
         ports.honour_reregister = next<bool>(in);
+    } else if (verb == "lose-smps") {
+        mads.lost_smp_attribute = next(in);
     } else if (verb == "mix-mtus") {
         ports.mix_mtus = true;
     } else if (verb == "groups") {

@@ -238,6 +238,8 @@ void MadLayer::transmit(Port& port, const Packet& packet)
         wire_.transmit(port, packet);
         return;
     }
+    if (mad::attribute(packet.payload) == lost_smp_attribute)
+        return;
     try {
         attachment(port).send(packet.header.dlid, packet.payload);
     } catch (const std::system_error& error) {

@@ -23,6 +23,8 @@ public:
     unsigned add_agent(unsigned file_id, Agent agent);
     void remove_agent(unsigned file_id, unsigned agent_id);
 
+    unsigned lost_smp_attribute = 0; // SMPs for it are lost; no attribute is 0
+
 private:
     struct File {
         Port* port;

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: MIT
 """The lab as a test sees it."""
 
+import contextlib
 import os
 from pathlib import Path
-from typing import Any, Mapping, Optional, Sequence
+from typing import Any, Iterator, Mapping, Optional, Sequence
 
 from . import oracle, topology
 from .daemons import Daemon, Ibacm
@@ -19,6 +20,7 @@ from .sa import SaTap
 from .sandbox import Sandbox
 
 DEFAULT_PARTITIONS = "Default=0x7fff : ALL=full ;"
+PKEY_TABLE = 0x16  # the attribute of an SMP
 
 
 class Lab:
@@ -212,6 +214,23 @@ class Lab:
 
     def relink(self, what: NodeRef) -> None:
         self._change_links("ReLink", what)
+
+    @contextlib.contextmanager
+    def discovering(self, switch: str, lid: int) -> Iterator[None]:
+        """Relink a switch with this LID. In the block, the SM knows it but has not routed it.
+
+        The SM is kept waiting for the switch's P_Keys, which takes PATIENT_DISCOVERY.
+        """
+        self._relay.command("lose-smps", PKEY_TABLE)
+        self.ibsim.command(f'Baselid "{switch}"[0] {lid}')
+        logged = len(self.opensm.log)
+        self.ibsim.command(f'ReLink "{switch}"')  # its trap starts the sweep
+        self.opensm.wait_until(
+            lambda: f"..{switch}\n" in self.saquery(self.opensm.node, "NR", str(lid)), switch
+        )
+        yield
+        self._relay.command("lose-smps", 0)
+        self.opensm.wait_for_sweep(logged)
 
     def change_lid(self, node: NodeRef, lid: int) -> None:
         """Give the node a free LID silently: no notice goes out, and no other port has an event."""

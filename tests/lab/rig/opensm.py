@@ -19,6 +19,8 @@ TIMEOUTS: dict[str, object] = {
     "polling_retry_number": 3,
 }
 OWN_TIMEOUTS: dict[str, object] = dict.fromkeys(TIMEOUTS)  # as options: OpenSM's defaults
+# As options: a lost SMP is repeated for longer than a test waits, and holds up no other.
+PATIENT_DISCOVERY = {"transaction_retries": 100, "max_wire_smps": 1000, "max_wire_smps2": 1000}
 
 # By those defaults a standby polls every 10 s, and gives up 10 s after the fifth poll that fails.
 LONGEST_TAKEOVER = 60.0
