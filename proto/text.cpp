@@ -29,6 +29,13 @@ std::string lower_case(std::string_view text)
     return result;
 }
 
+std::string count_text(size_t count, std::string_view one, std::string_view many)
+{
+    if (count == 1)
+        return fmt::format("1 {}", one);
+    return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);
+}
+
 std::optional<uint64_t> parse_number(std::string_view text, uint64_t max, int base)
 {
     if (text.starts_with("0x") || text.starts_with("0X")) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Escapes untrusted text, folds case, and parses numbers.
+// Escapes untrusted text, folds case, and writes and parses numbers.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,9 @@ std::string printable(std::string_view text);
 
 // Changes only ASCII letters, whatever the locale.
 std::string lower_case(std::string_view text);
+
+// "1 path", "2 paths".
+std::string count_text(size_t count, std::string_view one, std::string_view many = {});
 
 // Parses the whole text as a number of at most `max`. The number is hexadecimal if it starts with
 // 0x, and otherwise in the given base.

@@ -158,13 +158,6 @@ std::string duration_text(double seconds)
     return pair(whole / 86'400, "d", whole / 3'600 % 24, "h");
 }
 
-std::string count_text(size_t count, std::string_view one, std::string_view many)
-{
-    if (count == 1)
-        return fmt::format("1 {}", one);
-    return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);
-}
-
 std::string join(const std::vector<std::string>& words, std::string_view separator)
 {
     std::string text;

@@ -67,8 +67,6 @@ private:
 
 // "412 us", "2.5 s", "3 h 20 min".
 std::string duration_text(double seconds);
-// "1 path", "2 paths".
-std::string count_text(size_t count, std::string_view one, std::string_view many = {});
 std::string join(const std::vector<std::string>& words, std::string_view separator = ", ");
 
 } // namespace ibr::cli

@@ -4,6 +4,8 @@
 
 #include "log.hpp"
 #include "map_file.hpp"
+#include "spending.hpp"
+#include "text.hpp"
 
 #include <utility>
 
@@ -37,22 +39,6 @@ bool fits_in_a_lease(const Difference& difference, const Survey& survey)
     return !difference.everything && difference.ports.size() <= limit;
 }
 
-// Charges a pacer with the SA's time during its own life, even if that ends in a failure.
-class Spending {
-public:
-    Spending(Pacer& pacer, const SaReader& sa) : pacer_(pacer), sa_(sa), before_(sa.cost().wait) {}
-    Spending(const Spending&) = delete;
-    Spending& operator=(const Spending&) = delete;
-    ~Spending() { pacer_.spend(so_far(), std::chrono::steady_clock::now()); }
-
-    [[nodiscard]] Duration so_far() const { return sa_.cost().wait - before_; }
-
-private:
-    Pacer& pacer_;
-    const SaReader& sa_;
-    Duration before_;
-};
-
 } // namespace
 
 Publication::Publication(const PublisherParts& parts, const PortInfo& port)
@@ -74,19 +60,20 @@ void Publication::run_round(SaReader& sa)
         return;
     }
     // A survey in the middle of a sweep is mostly wasted, but an SM may never stop sweeping.
-    const bool can_wait = now.steady < renewed_at_ + parts_.options.lease / 3;
-    if (!needs_survey_ || (after_changes_.allows_a_pair(now.steady) && !(is_sweeping_ && can_wait)))
+    const bool awaits_sweep =
+        now.is_sweeping && now.steady < renewed_at_ + parts_.options.lease / 3;
+    if (!needs_survey_ || (after_changes_.allows_a_pair(now.steady) && !awaits_sweep))
         survey(sa, now);
 }
 
 Publication::Moment Publication::poll(SaReader& sa)
 {
-    const Moment asked{std::chrono::steady_clock::now(), wall_clock()};
+    Moment asked{std::chrono::steady_clock::now(), wall_clock()};
     const SmInfoRecord master = sa.master();
     if (master.guid != sa.port().gid().guid)
         throw SaFailure("another port's SM is the master");
     const auto activity = sweeps_.note(master.activity, asked.steady, asked.wall);
-    is_sweeping_ = activity == SweepDetector::Activity::heavy;
+    asked.is_sweeping = activity == SweepDetector::Activity::heavy;
     if (activity != SweepDetector::Activity::none)
         needs_survey_ = has_unread_sweep_ = true;
     if (!has_unread_sweep_ && !sweeps_.is_settling(asked.steady))
@@ -188,6 +175,13 @@ Lease Publication::lease_for(const Survey& survey) const
     return {.has_qos = survey.has_qos, .named = settings_.named};
 }
 
+void Publication::set_policy(const Survey& survey, const std::string& objection, WallTime now)
+{
+    if (!objection.empty() && objection != draft_.lease().withheld)
+        log::warning("publishing no paths: {}", objection);
+    draft_.set_policy(survey.has_qos, settings_.named, objection, now);
+}
+
 // Returns false if the lease cannot say all that differs from the published map.
 bool Publication::amend_lease(const Survey& survey, const Difference& news)
 {
@@ -203,11 +197,9 @@ bool Publication::amend_lease(const Survey& survey, const Difference& news)
     const uint64_t generation = draft_.lease().generation;
     draft_.list_ports(outdated.ports, news.ports, survey.map->directory, now);
     if (draft_.lease().generation != generation)
-        log::info("generation {}: {} ports differ from the map", draft_.lease().generation,
-                  outdated.ports.size());
-    if (objection != draft_.lease().withheld)
-        log::warning("publishing no paths: {}", objection);
-    draft_.set_policy(survey.has_qos, settings_.named, objection, now);
+        log::info("generation {}: {} from the map", draft_.lease().generation,
+                  count_text(outdated.ports.size(), "port differs", "ports differ"));
+    set_policy(survey, objection, now);
     if (std::exchange(policy_may_have_changed_, false)) {
         draft_.change_policy(now);
         log::info("generation {}: the SM's policy may have changed", draft_.lease().generation);
@@ -235,8 +227,7 @@ bool Publication::publish_map(SaReader& sa, const std::shared_ptr<const Survey>&
         objection.empty() ? encode_map(*survey->map) : encode_map(without_paths(*survey->map)));
     const WallTime now = wall_clock();
     const Directory& directory = survey->map->directory;
-    const bool is_new_objection = objection != draft_.lease().withheld;
-    draft_.set_policy(survey->has_qos, settings_.named, objection, now);
+    set_policy(*survey, objection, now);
     draft_.start_map(hash, now);
     draft_.list_ports(news.ports, news.ports, directory, now);
     needs_survey_ |= !news.ports.empty();
@@ -246,11 +237,10 @@ bool Publication::publish_map(SaReader& sa, const std::shared_ptr<const Survey>&
     ++parts_.stats.maps;
     parts_.stats.ports = directory.ports.size();
     parts_.stats.map_size = parts_.folder.map_size();
-    log::info("generation {}: a new map of {} ports and {} groups of paths, in {} bytes",
-              draft_.lease().generation, directory.ports.size(),
-              objection.empty() ? directory.answers.size() : 0, parts_.folder.map_size());
-    if (is_new_objection && !objection.empty())
-        log::warning("publishing no paths: {}", objection);
+    log::info("generation {}: a new map of {} and {} of paths, in {} bytes",
+              draft_.lease().generation, count_text(directory.ports.size(), "port"),
+              count_text(objection.empty() ? directory.answers.size() : 0, "group"),
+              parts_.folder.map_size());
     return true;
 }
 

@@ -36,6 +36,7 @@ private:
     struct Moment {
         Time steady;
         WallTime wall;
+        bool is_sweeping = false;
     };
 
     struct Published {
@@ -52,6 +53,7 @@ private:
     void suspect(const Tally& tally);
     [[nodiscard]] std::string objection_to(const Survey& survey) const;
     [[nodiscard]] Lease lease_for(const Survey& survey) const;
+    void set_policy(const Survey& survey, const std::string& objection, WallTime now);
     bool amend_lease(const Survey& survey, const Difference& news);
     bool publish_map(SaReader& sa, const std::shared_ptr<const Survey>& survey,
                      const Difference& news);
@@ -71,10 +73,9 @@ private:
     size_t next_witness_ = 0;
 
     bool needs_survey_ = true;
-    bool is_sweeping_ = false;      // at the last poll
-    bool has_unread_sweep_ = false; // no undisturbed survey has followed it yet
-    bool policy_may_have_changed_ = false;
-    bool is_policy_settling_ = false;
+    bool has_unread_sweep_ = false;        // no undisturbed survey has followed it yet
+    bool policy_may_have_changed_ = false; // and the lease does not yet say so
+    bool is_policy_settling_ = false;      // OpenSM may still be loading edited files
 
     // A path on which the SA has disagreed. It is asked again after each survey, and for as long as
     // the SA still disagrees, no paths are published.

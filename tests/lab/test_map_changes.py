@@ -51,6 +51,7 @@ def test_a_port_that_goes_comes_or_gets_a_new_lid_needs_no_new_map(lab):
         before = at_once(client, "node5")
         lab.unlink(5)
         assert site.publisher.next_lease().changed_ports[guid_of(5)].lid == 0
+        site.publisher.wait_for_log("1 port differs from the map")
         wait_until(lambda: client.path("node5") is None, "the departure")
 
         lab.relink(5)

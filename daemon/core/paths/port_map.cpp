@@ -2,6 +2,8 @@
 // Checks the map against the port and the SA, and answers from it.
 #include "paths/port_map.hpp"
 
+#include "text.hpp"
+
 #include <fmt/format.h>
 
 namespace ibr {
@@ -299,10 +301,10 @@ void PortMap::log_state()
     logged_state_ = now;
     context_.out.events.push_back(
         {is_expected ? LogLevel::info : LogLevel::warning, port_.name(),
-         now == MapState::in_use
-             ? fmt::format("using the fabric map of {} ports, generation {}",
-                           view()->directory().ports.size(), holder_.value().lease()->generation)
-             : "not using the fabric map: " + verdict().reason});
+         now == MapState::in_use ? fmt::format("using the fabric map of {}, generation {}",
+                                               count_text(view()->directory().ports.size(), "port"),
+                                               holder_.value().lease()->generation)
+                                 : "not using the fabric map: " + verdict().reason});
 }
 
 Time PortMap::next_deadline() const
