@@ -5,6 +5,7 @@
 #include "comparison.hpp"
 #include "local_port.hpp"
 #include "sa_key.hpp"
+#include "spending.hpp"
 #include "stored_files.hpp"
 #include "survey.hpp"
 #include "text.hpp"
@@ -18,6 +19,8 @@ namespace {
 
 constexpr size_t max_mismatches_shown = 10;
 constexpr std::chrono::seconds progress_period{10};
+constexpr int attempts_per_row = 5;
+constexpr std::chrono::seconds pause_after_failure{1};
 
 // The map is made whatever OpenSM's settings are, since this is how one finds out whether it is
 // right.
@@ -46,6 +49,24 @@ StoredMap stored_map_of(const PortInfo& port, const std::string& path)
         fmt::format("{} has no map of the subnet of {} and its present SM", path, port.name()));
 }
 
+// A large subnet takes hours, in which the SA is likely to miss a query or be busy with a sweep.
+Tally compare_patiently(Comparison& comparison, SaReader& sa, const Row& row, const Lease& lease,
+                        Pacer& pacer)
+{
+    for (int attempt = 1;; ++attempt) {
+        std::this_thread::sleep_until(pacer.rested_at());
+        try {
+            const Spending spending(pacer, sa);
+            return comparison.compare(sa, row, lease, SIZE_MAX);
+        } catch (const SaFailure& failure) {
+            if (attempt == attempts_per_row)
+                throw;
+            fmt::print(stderr, "Trying a row again: {}\n", failure.what());
+            std::this_thread::sleep_for(pause_after_failure);
+        }
+    }
+}
+
 } // namespace
 
 bool verify(const VerifyOptions& options)
@@ -65,24 +86,21 @@ bool verify(const VerifyOptions& options)
     uint64_t compared = 0;
     uint64_t differing = 0;
     for (size_t done = 0; done < rows.size(); ++done) {
-        std::this_thread::sleep_until(pacer.rested_at());
-        const Duration waited = cost.wait;
-        const Tally tally = comparison.compare(sa, rows[done], lease, SIZE_MAX);
-        const Time now = std::chrono::steady_clock::now();
-        pacer.spend(cost.wait - waited, now);
+        const Tally tally = compare_patiently(comparison, sa, rows[done], lease, pacer);
         compared += tally.compared;
         for (const Mismatch& mismatch : tally.mismatches)
             if (++differing <= max_mismatches_shown)
                 fmt::print("Differs: {}\n", to_string(mismatch));
-        if (now >= next_progress) {
+        if (const Time now = std::chrono::steady_clock::now(); now >= next_progress) {
             next_progress = now + progress_period;
             fmt::print(stderr, "{} of {} rows\n", done + 1, rows.size());
         }
     }
     if (compared == 0)
         throw std::runtime_error("the map has no paths to compare");
-    fmt::print("Compared {} paths in {} of {} rows with the SA: {} differ.\n", compared,
-               rows.size(), comparison.rows().size(), differing);
+    fmt::print("Compared {} in {} of {} with the SA: {}.\n", count_text(compared, "path"),
+               rows.size(), count_text(comparison.rows().size(), "row"),
+               count_text(differing, "differs", "differ"));
     return differing == 0;
 }
 

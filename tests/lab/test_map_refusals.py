@@ -4,7 +4,7 @@
 import pytest
 
 from lab.map_support import QOS_BY_SERVICE, at_once, exact, guid_of, published, using_the_map
-from lab.rig import wait_until
+from lab.rig import Attribute, wait_until
 from lab.rig.fabrics import torus
 
 NAMES_A_PORT = f"qos-ulps\ndefault : 0\nany, target-port-guid {guid_of(5):#x} : 3\nend-qos-ulps"
@@ -143,3 +143,13 @@ def test_a_service_id_goes_to_the_sa_while_either_version_of_the_file_names_it(n
         lab.opensm.sweep()
         wait_until(lambda: client.path("node5", service_id=0x5678).sl == 7, "the new rule")
         assert [client.path("node5", service_id=name).sl for name in (0, 0x1234)] == [2, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("failures, status", [(1, 0), (5, 1)])
+def test_verify_outlasts_a_busy_sa_but_not_for_ever(lab, failures, status):
+    folder = published(lab).publisher.folder
+    with lab.sa.busy(node=2, attribute=Attribute.PATH_RECORD, limit=failures):
+        done = lab.node(2).run(["ibresolved-map", "verify", folder], check=False)
+    assert (done.returncode, done.stderr.count("the SA is busy")) == (status, failures)
+    assert ("in 8 of 8 rows with the SA: 0 differ" in done.stdout) == (status == 0)
