@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""Cold answers with the fabric map, beside those that must come from the SA."""
+"""Cold answers with the fabric map beside those from the SA, and its cost to an idle node."""
 
 import contextlib
 import itertools
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Mapping, Optional
@@ -19,12 +20,13 @@ from .contestants import (
     Contestant,
     Plan,
     contestant,
+    cpu_seconds,
     start,
     start_all,
 )
 from .estimate import DGID, FROM_HERE
 from .map_site import map_daemons, publishing
-from .results import IBACM, MAP, NONE, OURS, Ratio, Row
+from .results import IBACM, MAP, NONE, OURS, Ratio, Row, map_row
 
 SERVICE_ID = 0b11  # the components of its two halves
 TCP_PORT_SPACE = 0x0106 << 16
@@ -58,18 +60,18 @@ def start_job(site: MapSite, name: str, expected: Mapping[int, Path]) -> Iterato
 def launch(site: MapSite, plan: Plan, size: int, fabric: int) -> list[Row]:
     lab, job = site.lab, range(NODE, NODE + size)
     expected = {node: peers.write(lab, peers.from_saquery(lab, node, job)) for node in job}
-    time = Row(f"{size} nodes of {fabric:,}, all to all, a stock client on each, ms")
+    duration = Row(f"{size} nodes of {fabric:,}, all to all, a stock client on each, ms")
     queries = Row("SA queries of those nodes", at_most=size)
     publisher = Row("the publisher's in that time")
     for _, name in itertools.product(range(plan.map_rounds), (NONE, IBACM, OURS, MAP)):
         with start_job(site, name, expected) as (first, *others):
             lab.sa.reset_counts()
-            time[name].add(first.load("clients", others=others, kernel=1).seconds * 1000)
+            duration[name].add(first.load("clients", others=others, kernel=1).seconds * 1000)
             of_nodes, of_publisher = queries_of_nodes(lab)
         queries[name].add(of_nodes)
         if name == MAP:
             publisher[MAP].add(of_publisher)
-    return [time, queries, publisher]
+    return [duration, queries, publisher]
 
 
 def cold_and_cached(site: MapSite, plan: Plan, words: str, client_cpu: int) -> list[Row]:
@@ -156,11 +158,26 @@ def under_qos(site: MapSite, plan: Plan) -> Row:
     return row
 
 
+def idle_node(site: MapSite, plan: Plan) -> list[Row]:
+    with map_daemons(site, [NODE]) as (daemon,):
+        pids = {"daemon": daemon.pid, "fetcher": site.fetchers[daemon].pid}
+        before = {name: cpu_seconds(pid) for name, pid in pids.items()}
+        time.sleep(seconds := 3 * plan.idle_seconds)
+        return [
+            map_row(
+                f"an idle node's {name}, µs of CPU/s",
+                (cpu_seconds(pid) - before[name]) * 1e6 / seconds,
+            )
+            for name, pid in pids.items()
+        ]
+
+
 def measure(lab: Lab, plan: Plan) -> list[Row]:
     with publishing(lab, plan) as site:
         rows = launch(site, plan, plan.job, plan.nodes)
         singles = cold_and_cached(site, plan, "", CLIENT_CPU)
         singles += cold_and_cached(site, plan, " on one core", SERVER_CPU)
+        singles += idle_node(site, plan)
     # The SM has a host of its own, so that the publisher's queries can be told apart.
     size = plan.small_fabric
     with Lab(size + 1) as small, publishing(small, plan) as site:
