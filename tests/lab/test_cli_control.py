@@ -195,8 +195,9 @@ def test_verify_of_a_large_cache_costs_the_sa_one_bulk_query(new_lab):
     daemon = lab.daemon(2)
     cli(daemon, "warm", "node[1-400]")
     # A port sends at most two bulk queries in paths.max_age. A restart resets that count.
+    daemon.stop()
+    lab.change_lid(399, 500)  # this sweep may outlast a query's timeout
     daemon.restart()
-    lab.change_lid(399, 500)
     total = len(cached(daemon))
     lab.sa.reset_counts()
     result = ask(daemon, "verify", status=1)

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -186,6 +187,16 @@ def test_new_lid_is_silent_elsewhere(lab):
             lab.change_lid(7, lid)
             assert lab.path(2, 7).dlid == lid
         assert (bystander.take(), lab.sa.count(method=Method.REPORT)) == ([], 0)
+
+
+def test_new_lid_loses_no_query(lab):
+    with lab.node(2).sa_client() as client, ThreadPoolExecutor() as pool:
+        change = pool.submit(lambda: [lab.change_lid(7, lid) for lid in range(1000, 1005)])
+        while not change.done():
+            send_path_query(client, lab.node(2), lab.node(3))
+            reply = client.receive()
+            assert reply and not reply.error and not reply.status
+        change.result()
 
 
 def test_verbs_programs_see_events_and_aliases(lab):

@@ -149,6 +149,10 @@ bool Commands::run_for_test(const std::string& verb, std::istream& in, std::ostr
                 out << ' ' << kind.first << ' ' << kind.second << ' ' << count;
             out << ';';
         }
+    } else if (verb == "hold") {
+        tap.hold_queries();
+    } else if (verb == "release") {
+        tap.release_queries();
     } else if (verb == "reset") {
         tap.reset_counts();
     } else if (verb == "fault") {

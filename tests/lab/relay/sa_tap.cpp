@@ -3,6 +3,8 @@
 
 #include <infiniband/umad_sa.h>
 
+#include <utility>
+
 namespace lab {
 namespace {
 
@@ -58,6 +60,13 @@ void SaTap::reset_counts()
     }
 }
 
+void SaTap::release_queries()
+{
+    const auto held = std::exchange(held_, std::nullopt);
+    for (const auto& resume : held.value())
+        resume();
+}
+
 bool SaTap::strikes(const Fault& fault, Leg leg, const Port& port, View query)
 {
     return fault.leg == leg && (!fault.port || fault.port == &port) &&
@@ -71,6 +80,11 @@ bool SaTap::strikes(const Fault& fault, Leg leg, const Port& port, View query)
 void SaTap::pass(Leg leg, const Port& port, View query, Packet packet, const Sink& onward,
                  const Sink& back)
 {
+    if (held_ && leg == Leg::query) {
+        held_->emplace_back(
+            [=, this, &port] { pass(leg, port, packet.payload, packet, onward, back); });
+        return;
+    }
     Loop::Clock::duration delay{0};
     unsigned copies = 1;
     const Sink* sink = &onward;

@@ -52,6 +52,9 @@ public:
     void query_began(const Port& port);
     void query_ended(const Port& port) { --traffic[&port].outstanding; }
     void reset_counts();
+    // Queries wait from the first call until the second.
+    void hold_queries() { held_.emplace(); }
+    void release_queries();
 
     std::map<unsigned, Fault> faults;
     std::map<const Port*, Traffic> traffic;
@@ -61,6 +64,7 @@ private:
 
     Loop& loop_;
     std::mt19937 random_{1};
+    std::optional<std::vector<std::function<void()>>> held_;
 };
 
 } // namespace lab

@@ -237,9 +237,12 @@ class Lab:
         node = self.node(node)
         self.ibsim.command(f'Baselid "{node.ibsim_name}"[1] {lid}')
         # Told of a handover, OpenSM adopts the LIDs that it finds, but has all ports reregister.
+        # And until it has swept, it drops every SA query.
         self._relay.command("reregister", False)
+        self._relay.command("hold")
         handover = ["sminfo", "-s", "3", str(self.opensm.node.lid), "1"]
         self.opensm.wait_for_sweep(len(self.opensm.log), lambda: self.opensm.node.run(handover))
+        self._relay.command("release")
         self._relay.command("reregister", True)
         if node.lid != lid:
             raise RuntimeError(f"OpenSM gave {node} LID {node.lid}, not {lid}")
