@@ -4,7 +4,7 @@ survey = declare_dependency(
     'survey',
     'comparison.cpp',
     'difference.cpp',
-    'forwarding_guard.cpp',
+    'forwarding_reader.cpp',
     'inventory.cpp',
     'layout.cpp',
     'route_tracer.cpp',

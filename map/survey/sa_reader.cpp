@@ -10,6 +10,14 @@ namespace {
 constexpr std::chrono::seconds small_query_timeout{2};
 constexpr std::chrono::seconds large_query_timeout{15};
 
+void check_status(const sa::Reply& reply, std::string_view what)
+{
+    if (reply.status == sa::Status::busy)
+        throw SaFailure("the SA is busy");
+    if (reply.status == sa::Status::refused)
+        throw SaFailure(fmt::format("the SA refuses to give {}", what));
+}
+
 } // namespace
 
 SaReader::SaReader(const PortInfo& port, SaCost& cost)
@@ -37,10 +45,7 @@ node::SaProbe::Answer SaReader::ask(const Query& query, bool is_large, std::stri
         answer = ask_once(query, small_query_timeout);
     if (!answer)
         throw SaFailure("the SA does not answer");
-    if (answer->reply.status == sa::Status::busy)
-        throw SaFailure("the SA is busy");
-    if (answer->reply.status == sa::Status::refused)
-        throw SaFailure(fmt::format("the SA refuses to give {}", what));
+    check_status(answer->reply, what);
     return std::move(*answer);
 }
 
@@ -49,6 +54,17 @@ Bytes SaReader::table(const sa::GetRecords& query)
     const bool is_of_one_lid = (query.components & only_of({}).components) != 0;
     return ask(query, !is_of_one_lid, fmt::format("its records of kind {:#x}", query.attribute))
         .mad;
+}
+
+std::optional<std::vector<ForwardingRecord>> SaReader::try_forwarding(Lid lid)
+{
+    sa::GetRecords query = only_of(lid);
+    query.attribute = ForwardingRecord::attribute;
+    const auto answer = ask_once(query, small_query_timeout);
+    if (!answer)
+        return std::nullopt;
+    check_status(answer->reply, "a forwarding table");
+    return decode_records<ForwardingRecord>(answer->mad);
 }
 
 std::optional<Path> SaReader::path(const PathQuery& query)

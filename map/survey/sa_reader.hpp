@@ -33,6 +33,8 @@ public:
         return decode_records<Record>(table(query));
     }
 
+    // Only for ForwardingReader. It asks once, and returns nothing if the SA is silent.
+    std::optional<std::vector<ForwardingRecord>> try_forwarding(Lid lid);
     // Returns nothing if there is no such path.
     std::optional<Path> path(const PathQuery& query);
     // One path to every port. The query names no destination.

@@ -2,7 +2,7 @@
 // Reads the SA's records, lays out the map, and asks for each witness's path.
 #include "survey.hpp"
 
-#include "forwarding_guard.hpp"
+#include "forwarding_reader.hpp"
 #include "signing.hpp"
 #include "witnesses.hpp"
 
@@ -32,16 +32,15 @@ SubnetRecords read_records(SaReader& sa, const SurveyOptions& options)
 void read_forwarding(SaReader& sa, const SurveyOptions& options, Inventory& inventory,
                      Survey& survey)
 {
-    ForwardingGuard guard(sa, inventory);
+    ForwardingReader reader(sa, inventory);
     Bytes hashes;
     for (auto& [lid, station] : inventory) {
         if (!station.is_switch)
             continue;
         options.meanwhile();
-        if (guard.allows(station.guid, lid))
-            for (const ForwardingRecord& record : sa.records<ForwardingRecord>(only_of(lid)))
-                if (record.lid == lid)
-                    station.add_forwarding(record);
+        for (const ForwardingRecord& record : reader.read(station.guid, lid))
+            if (record.lid == lid)
+                station.add_forwarding(record);
         append_wire(hashes, hash_of(station.forwarding));
         ++survey.switches;
     }

@@ -52,6 +52,14 @@ def exact(site: MapSite, *variations: Mapping[str, int], **options: Any) -> Matr
     return matrix
 
 
+def assert_next_lease_is_right(site: MapSite, **options: Any) -> None:
+    """Its map may lack the ports that have changed, but not all."""
+    site.publisher.next_lease()
+    matrix = compare_matrix(site, **options)
+    assert matrix.wrong == []
+    assert matrix.right
+
+
 @contextlib.contextmanager
 def in_the_middle_of_a_read(site: MapSite, attribute: Attribute) -> Iterator[None]:
     """Holds the publisher once it has asked for the first record of this kind."""

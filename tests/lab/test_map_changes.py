@@ -6,11 +6,10 @@ import time
 import pytest
 
 from lab.map_support import QOS_BY_SERVICE, at_once, exact, guid_of, published, using_the_map
-from lab.map_support import in_the_middle_of_a_read
+from lab.map_support import assert_next_lease_is_right, in_the_middle_of_a_read
 from lab.rig import Attribute, MapSite, wait_until
 from lab.rig.cli import cli
 from lab.rig.fabrics import EDR_1X, tree
-from lab.rig.matrix import compare_matrix
 
 PARTITIONS = "Default=0x7fff : ALL=full ;\nStorage=0x11 : {} ;"
 
@@ -29,8 +28,7 @@ def members(*numbers):
 
 def assert_never_wrong(site):
     """A map may at first leave out the ports on which two reads have differed."""
-    site.publisher.next_lease()
-    assert compare_matrix(site).wrong == []
+    assert_next_lease_is_right(site)
     site.publisher.next_lease(
         lambda lease: all(port.has_changed_back for port in lease.changed_ports.values())
     )
@@ -102,7 +100,8 @@ def test_later_sweeps_do_not_repeat_a_change_of_policy(new_lab):
     def settled_policy(change):
         change()
         swept = publisher.next_lease().agreed_at
-        return publisher.next_lease(lambda lease: lease.agreed_at > swept + 400).policy_generation
+        publisher.next_lease(lambda lease: lease.agreed_at > swept + 400)
+        return publisher.next_lease().policy_generation  # it takes two polls to see a quiet SM
 
     # Slow reads keep the audits away, as on a large subnet.
     with lab.sa.delay(0.05, node=1, attribute=Attribute.LINK_RECORD):
@@ -184,9 +183,7 @@ def test_no_lease_is_wrong_after_any_of_a_series_of_changes(new_lab):
         lambda: lab.relink("leaf4"),
     ]:
         change()
-        site.publisher.next_lease()
-        matrix = compare_matrix(site, sources=lab.nodes[1:9:2])
-        assert matrix.right and not matrix.wrong
+        assert_next_lease_is_right(site, sources=lab.nodes[1:9:2])
 
 
 def test_opensm_restarts_with_a_new_prefix_and_no_query_fails(lab):

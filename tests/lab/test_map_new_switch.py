@@ -6,10 +6,9 @@ import re
 
 import pytest
 
-from lab.map_support import in_the_middle_of_a_read, published
-from lab.rig import Attribute, MapSite, Status
+from lab.map_support import assert_next_lease_is_right, in_the_middle_of_a_read, published
+from lab.rig import Attribute, MapSite, Status, wait_until
 from lab.rig.fabrics import tree
-from lab.rig.matrix import compare_matrix
 from lab.rig.opensm import PATIENT_DISCOVERY
 
 SPINE = "spine1_2"
@@ -32,21 +31,20 @@ def lab_without_spine(new_lab):
     return lab
 
 
-def highest_switch_lid(lab):
-    """That switch's forwarding table is the last to be read."""
-    return max(map(int, re.findall(r"\bLID\.+(\d+)", lab.saquery(1, "SWIR"))))
+def switch_lids(lab):
+    """In the order in which their forwarding tables are read."""
+    return sorted(map(int, re.findall(r"\bLID\.+(\d+)", lab.saquery(1, "SWIR"))))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("lid_is_free", [True, False])
 def test_a_switch_has_joined_before_a_read(lab_without_spine, lid_is_free):
     lab = lab_without_spine
-    with lab.discovering(SPINE, 50 if lid_is_free else highest_switch_lid(lab)):
+    with lab.discovering(SPINE, 50 if lid_is_free else switch_lids(lab)[-1]):
         site = MapSite(lab)
         site.publisher.wait_until(lambda: site.publisher.metric("reads_total"), "a read")
         assert lab.opensm.running
-    site.publisher.next_lease()
-    assert compare_matrix(site).wrong == []
+    assert_next_lease_is_right(site)
 
 
 @pytest.mark.slow
@@ -56,8 +54,28 @@ def test_a_switch_joins_during_a_read_with_the_lid_of_another(lab_without_spine,
     site = published(lab)
     with contextlib.ExitStack() as stalled_sweep:
         with in_the_middle_of_a_read(site, step):
-            stalled_sweep.enter_context(lab.discovering(SPINE, highest_switch_lid(lab)))
+            stalled_sweep.enter_context(lab.discovering(SPINE, switch_lids(lab)[-1]))
         site.publisher.metric("reads_total")  # this waits for the end of the read
         assert lab.opensm.running
-    site.publisher.next_lease()
-    assert compare_matrix(site).wrong == []
+    assert_next_lease_is_right(site)
+
+
+@pytest.mark.slow
+def test_a_switch_joins_before_a_lost_query_is_repeated(lab_without_spine):
+    lab = lab_without_spine
+    site = published(lab)
+    with contextlib.ExitStack() as stalled_sweep:
+        with lab.sa.drop(node=1, attribute=Attribute.FORWARDING_RECORD, limit=1) as drop:
+            lab.opensm.sweep()
+            wait_until(lambda: drop.hits, "the query")
+            with site.publisher.frozen():
+                stalled_sweep.enter_context(lab.discovering(SPINE, switch_lids(lab)[0]))
+        site.publisher.metric("reads_total")
+        assert lab.opensm.running
+    assert_next_lease_is_right(site)
+
+
+def test_a_quiet_sm_lists_its_switches_once_in_a_read(lab):
+    lab.node(1).run(["ibresolved-map", "verify", "--opensm-config", lab.opensm.config_file])
+    assert lab.sa.count(attribute=Attribute.SWITCH_INFO_RECORD) == 1
+    assert lab.sa.count(attribute=Attribute.FORWARDING_RECORD) == len(switch_lids(lab)) > 1
