@@ -119,7 +119,7 @@ Compare every path of a map with the SA's, and fail if one differs. _PATH_ is a
 folder, a lease or a map. Without it, *verify* makes a new map, whatever
 OpenSM's settings are; run that as root on the master SM's host. The SA's work
 grows with the square of the number of ports. If the SA is silent or busy,
-*verify* tries the same row up to five times. A change of the fabric during the
+*verify* tries the same step up to five times. A change of the fabric during the
 run shows as paths that differ.
 
 *--rows* _N_

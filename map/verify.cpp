@@ -19,17 +19,37 @@ namespace {
 
 constexpr size_t max_mismatches_shown = 10;
 constexpr std::chrono::seconds progress_period{10};
-constexpr int attempts_per_row = 5;
+constexpr int most_attempts = 5;
 constexpr std::chrono::seconds pause_after_failure{1};
+
+// A large subnet takes hours, in which the SA is likely to miss a query or be busy with a sweep.
+template <typename Work>
+auto patiently(const SaReader& sa, Pacer& pacer, Work work)
+{
+    for (int attempt = 1;; ++attempt) {
+        std::this_thread::sleep_until(pacer.rested_at());
+        try {
+            const Spending spending(pacer, sa);
+            return work();
+        } catch (const SaFailure& failure) {
+            if (attempt == most_attempts)
+                throw;
+            fmt::print(stderr, "Trying again: {}\n", failure.what());
+            std::this_thread::sleep_for(pause_after_failure);
+        }
+    }
+}
 
 // The map is made whatever OpenSM's settings are, since this is how one finds out whether it is
 // right.
-StoredMap survey_for_verifying(SaReader& sa, const SmOptions& options)
+StoredMap survey_for_verifying(SaReader& sa, Pacer& pacer, const SmOptions& options)
 {
     opensm::SettingsWatch opensm(options.opensm);
     const opensm::Settings& settings = opensm.look(sa.port().gid().guid);
-    const Survey survey =
-        take_survey(sa, {SaKey(options).accepted_by(sa, opensm), settings.dropped_sls});
+    SaKey key(options);
+    const Survey survey = patiently(sa, pacer, [&] {
+        return take_survey(sa, {key.accepted_by(sa, opensm), settings.dropped_sls});
+    });
     if (!survey.objection.empty())
         throw std::runtime_error(survey.objection);
     if (!settings.objection.empty())
@@ -49,31 +69,14 @@ StoredMap stored_map_of(const PortInfo& port, const std::string& path)
         fmt::format("{} has no map of the subnet of {} and its present SM", path, port.name()));
 }
 
-// A large subnet takes hours, in which the SA is likely to miss a query or be busy with a sweep.
-Tally compare_patiently(Comparison& comparison, SaReader& sa, const Row& row, const Lease& lease,
-                        Pacer& pacer)
-{
-    for (int attempt = 1;; ++attempt) {
-        std::this_thread::sleep_until(pacer.rested_at());
-        try {
-            const Spending spending(pacer, sa);
-            return comparison.compare(sa, row, lease, SIZE_MAX);
-        } catch (const SaFailure& failure) {
-            if (attempt == attempts_per_row)
-                throw;
-            fmt::print(stderr, "Trying a row again: {}\n", failure.what());
-            std::this_thread::sleep_for(pause_after_failure);
-        }
-    }
-}
-
 } // namespace
 
 bool verify(const VerifyOptions& options)
 {
     SaCost cost;
     SaReader sa(find_local_port(options.sm.port), cost);
-    const StoredMap subject = options.path.empty() ? survey_for_verifying(sa, options.sm)
+    Pacer pacer(options.sa_percent / 100);
+    const StoredMap subject = options.path.empty() ? survey_for_verifying(sa, pacer, options.sm)
                                                    : stored_map_of(sa.port(), options.path);
     const Lease lease = subject.lease.value_or(Lease{});
     Comparison comparison(subject.map);
@@ -81,12 +84,12 @@ bool verify(const VerifyOptions& options)
     std::shuffle(rows.begin(), rows.end(), std::random_device{});
     rows.resize(std::min(rows.size(), options.rows));
 
-    Pacer pacer(options.sa_percent / 100);
     Time next_progress = std::chrono::steady_clock::now() + progress_period;
     uint64_t compared = 0;
     uint64_t differing = 0;
     for (size_t done = 0; done < rows.size(); ++done) {
-        const Tally tally = compare_patiently(comparison, sa, rows[done], lease, pacer);
+        const Tally tally = patiently(
+            sa, pacer, [&] { return comparison.compare(sa, rows[done], lease, SIZE_MAX); });
         compared += tally.compared;
         for (const Mismatch& mismatch : tally.mismatches)
             if (++differing <= max_mismatches_shown)

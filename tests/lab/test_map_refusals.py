@@ -4,7 +4,7 @@
 import pytest
 
 from lab.map_support import QOS_BY_SERVICE, at_once, exact, guid_of, published, using_the_map
-from lab.rig import Attribute, wait_until
+from lab.rig import Attribute, Method, wait_until
 from lab.rig.fabrics import torus
 
 NAMES_A_PORT = f"qos-ulps\ndefault : 0\nany, target-port-guid {guid_of(5):#x} : 3\nend-qos-ulps"
@@ -137,19 +137,26 @@ def test_a_service_id_goes_to_the_sa_while_either_version_of_the_file_names_it(n
     lease = site.publisher.next_lease(lambda lease: len(lease.service_ids) == 2)
     assert lease.service_ids == [(0x1234, 0x1234), (0x5678, 0x5678)]
     with using_the_map(site) as daemon, daemon.connect() as client:
+
+        def sls(*service_ids):
+            return [client.path("node5", service_id=each).sl for each in service_ids]
+
         assert at_once(client, "node5").sl == 1
-        assert [client.path("node5", service_id=name).sl for name in (0x1234, 0x5678)] == [7, 1]
+        assert sls(0x1234, 0x5678) == [7, 1]
 
         lab.opensm.sweep()
-        wait_until(lambda: client.path("node5", service_id=0x5678).sl == 7, "the new rule")
-        assert [client.path("node5", service_id=name).sl for name in (0, 0x1234)] == [2, 2]
+        wait_until(lambda: sls(0, 0x1234, 0x5678) == [2, 2, 7], "the new policy")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("failures, status", [(1, 0), (5, 1)])
-def test_verify_outlasts_a_busy_sa_but_not_for_ever(lab, failures, status):
-    folder = published(lab).publisher.folder
-    with lab.sa.busy(node=2, attribute=Attribute.PATH_RECORD, limit=failures):
-        done = lab.node(2).run(["ibresolved-map", "verify", folder], check=False)
+@pytest.mark.parametrize(
+    "step, failures, status",
+    [(Attribute.LINK_RECORD, 1, 0), (Attribute.PATH_RECORD, 1, 0), (Attribute.PATH_RECORD, 5, 1)],
+    ids=["the read", "a row", "a row, for good"],
+)
+def test_verify_outlasts_a_busy_sa(lab, step, failures, status):
+    verify = ["ibresolved-map", "verify", "--opensm-config", lab.opensm.config_file]
+    with lab.sa.busy(method=Method.GET_TABLE, attribute=step, limit=failures):
+        done = lab.node(1).run(verify, check=False)
     assert (done.returncode, done.stderr.count("the SA is busy")) == (status, failures)
     assert ("in 8 of 8 rows with the SA: 0 differ" in done.stdout) == (status == 0)
