@@ -194,8 +194,8 @@ def test_an_older_lease_does_not_replace_a_newer_one(site, copy, server, fetchin
 def test_a_bad_map_is_downloaded_less_and_less_often(copy, server, fetching):
     good = copy.map_file.read_bytes()
     edit(copy.map_file, flip_a_bit)
-    daemon, _ = fetching(server.url)
     started = time.monotonic()
+    daemon, _ = fetching(server.url)
     wait_for_polls(server, 20)
     # The rests are at least 25, 50, 100, 200 and 400 ms, and then half a second each.
     assert server.requests(".map") <= 6 + 2 * (time.monotonic() - started)
@@ -216,9 +216,10 @@ def test_a_map_that_is_damaged_on_the_node_is_downloaded_again(copy, server, fet
 
 def test_a_second_url_is_a_spare_until_the_first_fails(site, copy, server, fetching):
     spare = WebServer(site.lab.node(1).workspace, copy.folder)
-    daemon, fetcher = fetching(server.url, spare.url)
-    daemon.wait_for_log("using the fabric map of")
     spare.start()
+    with spare.frozen():
+        daemon, fetcher = fetching(server.url, spare.url)
+        daemon.wait_for_log("using the fabric map of")
     server.kill()
     fetcher.wait_until(
         lambda: copy.sign() or f"{spare.url}/: following the SM" in fetcher.log, "the spare"
@@ -237,6 +238,7 @@ def test_a_slow_download_is_not_started_again_from_another_url(site, copy, serve
         server.thaw()
         wait_for_polls(server, 3)
         assert server.requests(".map") == 0
+        (slow / copy.lease.map_name).unlink()  # or else a second try would hang
     daemon.wait_for_log("using the fabric map of")
 
 

@@ -15,6 +15,9 @@ from .processes import Command, Service
 from .waiting import PATIENCE
 from .web_server import WebServer
 
+# Seconds. The publisher waits 15 for a table that a restarting SM has lost, and then rests for 60.
+LOST_TABLE = 75
+
 
 class Publisher(Service):
     """`ibresolved-map publish` beside one OpenSM. `server` serves its folder."""
@@ -40,7 +43,7 @@ class Publisher(Service):
         return Lease.from_file(file.read_bytes()) if file.exists() else None
 
     def next_lease(
-        self, condition: Callable[[Lease], object] = bool, timeout: float = PATIENCE
+        self, condition: Callable[[Lease], object] = bool, timeout: float = LOST_TABLE + PATIENCE
     ) -> Lease:
         """Wait for a lease that meets the condition, and that the SA agrees with after now."""
         now = time.time() * 1000
