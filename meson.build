@@ -23,7 +23,7 @@ cli11 = dependency('CLI11', include_type: 'system')
 fmt = dependency('fmt')
 threads = dependency('threads')
 ibverbs = dependency('libibverbs')
-ibumad = dependency('libibumad', include_type: 'system')
+ibumad = dependency('libibumad')
 json = dependency('nlohmann_json', include_type: 'system')
 rdmacm = dependency('librdmacm')
 # rdma-core's headers give the wire layouts; this links nothing.

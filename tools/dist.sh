@@ -32,9 +32,10 @@ dist() (
     rm -rf "$work"
     git clone --quiet . "$work/source"
     cd "$work/source" || exit
-    configure build -Dtests=false -Dman=enabled -Db_pie=true --prefix /usr/local --libdir lib
-    compile build
-    meson install -C build --quiet --destdir "$work/root"
+    # Not build/, whose compiler flags in CI would replace the ones above.
+    configure build-dist -Dtests=false -Dman=enabled -Db_pie=true --prefix /usr/local --libdir lib
+    compile build-dist
+    meson install -C build-dist --quiet --destdir "$work/root"
     cd "$work/root/usr/local" || exit
     "${AR%ar}strip" --strip-debug bin/* sbin/* lib/*.so
     # The compiler has added its own folder. RHEL does not look in /usr/local/lib by itself.
