@@ -6,6 +6,7 @@
 #include "sa_records.hpp"
 
 #include <stdexcept>
+#include <type_traits>
 
 namespace ibr::fabric {
 
@@ -29,6 +30,7 @@ public:
     template <typename Record>
     std::vector<Record> records(sa::GetRecords query = {})
     {
+        static_assert(!std::is_same_v<Record, ForwardingRecord>, "use ForwardingReader");
         query.attribute = Record::attribute;
         return decode_records<Record>(table(query));
     }
