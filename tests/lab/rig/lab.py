@@ -219,7 +219,7 @@ class Lab:
     def discovering(self, switch: str, lid: int) -> Iterator[None]:
         """Relink a switch with this LID. In the block, the SM knows it but has not routed it.
 
-        The SM is kept waiting for the switch's P_Keys, which takes PATIENT_DISCOVERY.
+        The SM is kept waiting for the switch's P_Keys, so the lab needs PATIENT_DISCOVERY.
         """
         self._relay.command("lose-smps", PKEY_TABLE)
         self.ibsim.command(f'Baselid "{switch}"[0] {lid}')
