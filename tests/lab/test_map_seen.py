@@ -207,7 +207,7 @@ def all_metrics(site, daemon):
 def test_the_alerts_and_the_manual_name_the_real_metrics(all_metrics):
     used = set(re.findall(r"ibresolved_\w+", ALERTS.read_text()))
     assert used - set(re.findall(r"\w+", all_metrics)) == set()
-    manual = (REPOSITORY / "docs/operate.md").read_text()
+    manual = (REPOSITORY / "docs/monitoring.md").read_text()
     families = re.findall(r"# TYPE ibresolved_(\w+)", all_metrics)
     assert families and [name for name in families if f"`{name}`" not in manual] == []
 
