@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The commands `cache`, `flush` and `verify`.
 #include "control_client.hpp"
+#include "destinations.hpp"
 #include "formatting.hpp"
 
 namespace ibr::cli {
@@ -94,6 +95,8 @@ void add_row(TextTable& table, const Difference& item)
 // Nothing is printed until the whole reply has come, so a pager cannot keep the daemon waiting.
 Exit run(const Options& options, CacheCommand command)
 {
+    for (const std::string& destination : destinations_of(options))
+        command.destination = parse_end(destination).value();
     // The daemon lists both kinds by default, so --paths has to turn the addresses off.
     if (command.paths && !command.addresses)
         command.addresses = false;
@@ -106,8 +109,10 @@ Exit run(const Options& options, CacheCommand command)
     return Exit::success;
 }
 
-Exit run(const Options& options, const FlushCommand& command)
+Exit run(const Options& options, FlushCommand command)
 {
+    for (const std::string& destination : destinations_of(options))
+        command.destination = parse_end(destination).value();
     const auto [result, original] = call(options, command);
     if (options.json)
         print_json(original);

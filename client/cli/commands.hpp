@@ -78,10 +78,10 @@ Exit migrate(const Options& options);
 // These use the control socket. The first runs any command of control/schema.hpp.
 Exit run_control_command(const Options& options, const control::Command& command);
 Exit run(const Options& options, const control::StatusCommand& command);
-Exit run(const Options& options, const control::ExplainCommand& command);
+Exit run(const Options& options, control::ExplainCommand command);
 Exit run(const Options& options, const control::MonitorCommand& command);
 Exit run(const Options& options, const control::MetricsCommand& command);
-Exit run(const Options& options, const control::FlushCommand& command);
+Exit run(const Options& options, control::FlushCommand command);
 Exit run(const Options& options, const control::VerifyCommand& command);
 Exit run(const Options& options, const control::ReloadCommand& command);
 Exit run(const Options& options, const control::LogLevelCommand& command);

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: MIT
 // The `explain` command: it shows each step of a lookup, and what a failure means.
 #include "control_client.hpp"
+#include "destinations.hpp"
 #include "formatting.hpp"
 
 namespace ibr::cli {
 
 using namespace control;
 
-Exit run(const Options& options, const ExplainCommand& command)
+Exit run(const Options& options, ExplainCommand command)
 {
+    for (const std::string& destination : destinations_of(options))
+        command.destination = parse_end(destination).value();
     const auto [result, original] = call(options, command);
     const Exit exit = result.diagnosis ? Exit::failure : Exit::success;
     if (options.json) {

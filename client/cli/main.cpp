@@ -65,11 +65,6 @@ CLI::Option* add_parsed(CLI::App& app, const control::Option& option, Field& fie
 
 // Each of these adds the argument that sets one type of field in a control command.
 
-void add_field(CLI::App& app, const control::Option& option, control::End& end)
-{
-    add_parsed(app, option, end, control::parse_end, an_end)->required();
-}
-
 void add_field(CLI::App& app, const control::Option& option, json::Omittable<control::End>& end)
 {
     add_parsed(app, option, end, control::parse_end, an_end);
@@ -109,16 +104,16 @@ void add_field(CLI::App& app, const control::Option& option,
         ->check(a_name);
 }
 
-template <typename Typed>
+template <typename Typed, size_t index = 0>
 void add_fields([[maybe_unused]] CLI::App& app, [[maybe_unused]] Typed& command)
 {
     if constexpr (!std::is_empty_v<Typed>) {
         static_assert(Typed::options.size() == std::tuple_size_v<decltype(command.field_values())>,
                       "a command needs one option for each field");
-        size_t i = 0;
-        json::for_each_field(command, [&](std::string_view, auto& field) {
-            add_field(app, Typed::options.at(i++), field);
-        });
+        if constexpr (*Typed::options[index].name != '\0')
+            add_field(app, Typed::options[index], std::get<index>(command.field_values()));
+        if constexpr (index + 1 < Typed::options.size())
+            add_fields<Typed, index + 1>(app, command);
     }
 }
 
@@ -193,6 +188,11 @@ private:
         add_one(control::service_id_option, options_.service_id, a_service_id);
     }
 
+    CLI::Option* add_destinations(CLI::App& app, const char* help)
+    {
+        return app.add_option("DEST", options_.destinations, help)->type_name("");
+    }
+
     void add_server(CLI::App& app)
     {
         add_text(app, "-S,--server", options_.server, "HOST[:PORT]",
@@ -203,10 +203,7 @@ private:
     {
         const char* group = "Lookups (these work with ibacm too)";
         CLI::App& query = add(group, "query", cli::query, "Resolve destinations to paths");
-        query.add_option("DEST", options_.destinations, "What to resolve")
-            ->type_name("")
-            ->required()
-            ->check(an_end);
+        add_destinations(query, "What to resolve")->required();
         add_constraints(query);
         query.add_flag("--verify", options_.verify, "Compare the answer with the SA's");
         query.add_flag("--timing", options_.timing, "Time a first and a cached lookup");
@@ -240,8 +237,7 @@ private:
         add(diagnosis_group, "doctor", doctor,
             "Check this node, and say what to do about each finding")
             .add_option("PEER", options_.destinations, "Also compare the path to it with the SA's")
-            ->type_name("")
-            ->check(an_end);
+            ->type_name("");
     }
 
     void add_control_commands()
@@ -258,6 +254,9 @@ private:
         }
 
         // These options change only what the tool does, so the schema does not have them.
+        add_destinations(*app_.get_subcommand("explain"), "What to resolve")->required();
+        add_destinations(*app_.get_subcommand("cache"), "Only these destinations");
+        add_destinations(*app_.get_subcommand("flush"), "Only these destinations");
         CLI::App& status = *app_.get_subcommand("status");
         status.add_flag("-w,--wait", options_.wait, "Wait for health, for --timeout or else 60 s");
         status.add_flag("-q,--quiet", options_.quiet, "Print only the problems");

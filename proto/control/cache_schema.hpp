@@ -36,7 +36,7 @@ struct AddressItem {
 struct CacheCommand {
     static constexpr CommandInfo info{.name = "cache", .help = "List what is cached"};
     static constexpr std::array options{
-        port_option, destination_filter_option, Option{"-k,--pkey", "P_KEY", "Only this partition"},
+        port_option, no_option, Option{"-k,--pkey", "P_KEY", "Only this partition"},
         Option{"--paths", "", "Only paths"}, Option{"--addresses", "", "Only learned addresses"}};
     using Item = std::variant<UnknownItem, PathItem, AddressItem>;
     using Result = EmptyResult;
@@ -61,7 +61,7 @@ struct FlushCommand {
     static constexpr CommandInfo info{.name = "flush",
                                       .help = "Drop all that is cached, or a part",
                                       .access = Access::privileged};
-    static constexpr std::array options{port_option, destination_filter_option};
+    static constexpr std::array options{port_option, no_option};
     using Result = FlushResult;
 
     Omittable<PortNames> ports;

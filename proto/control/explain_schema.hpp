@@ -39,7 +39,7 @@ struct ExplainResult {
 struct ExplainCommand {
     static constexpr CommandInfo info{.name = "explain", .help = "Show each step of a lookup"};
     static constexpr std::array options{
-        Option{"DEST", "", "What to resolve"}, source_option, pkey_option, service_id_option,
+        no_option, source_option, pkey_option, service_id_option,
         Option{"--no-cache", "", "Ask the SA even if the path is cached"}};
     using Result = ExplainResult;
 

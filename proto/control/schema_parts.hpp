@@ -27,9 +27,10 @@ struct Option {
     const char* help = "";
 };
 
+// For a field that the tool fills itself.
+inline constexpr Option no_option{};
 inline constexpr Option port_option{"-p,--port", "PORT",
                                     "Only this port, such as mlx5_0:1; repeatable"};
-inline constexpr Option destination_filter_option{"DEST", "", "Only this destination"};
 inline constexpr Option source_option{"-s,--source", "SOURCE", "Where the path starts"};
 inline constexpr Option pkey_option{"-k,--pkey", "P_KEY", "The partition, such as 0x8001"};
 inline constexpr Option service_id_option{"--service-id", "ID",
