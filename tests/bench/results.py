@@ -53,6 +53,12 @@ class Ratio:
     def value(self) -> float:
         return self.top.median / self.bottom.median
 
+    def __str__(self) -> str:
+        """With the least and the greatest ratio of one round's figures."""
+        rounds = [top / bottom for top, bottom in zip(self.top.values, self.bottom.values)]
+        least, greatest = figure(min(rounds)), figure(max(rounds))
+        return figure(self.value) + (f", {least} to {greatest}" if least != greatest else "")
+
 
 @dataclass
 class Row:
@@ -68,21 +74,22 @@ class Row:
     def __getitem__(self, column: str) -> Series:
         return self.cells[column]
 
+    @property
+    def ours(self) -> Series:
+        return self[MAP] if self[MAP].values else self[OURS]
+
     def compare(self, top: str, bottom: str) -> "Row":
         self.ratio = Ratio(f"{top} / {bottom}".replace(OURS, "ours"), self[top], self[bottom])
         return self
 
     def against_no_daemon(self) -> str:
-        """Unless its own ratio says that, or the map makes "ours" ambiguous."""
-        if not self[NONE].values or self[MAP].values:
+        """Unless its own ratio says that."""
+        if not self[NONE].values or (self.ratio and self.ratio.bottom is self[NONE]):
             return ""
-        if self.ratio and self.ratio.bottom is self[NONE]:
-            return ""
-        return figure(self[OURS].median / self[NONE].median)
+        return str(Ratio("", self.ours, self[NONE]))
 
     def verdict(self) -> str:
-        ours = self[MAP] if self[MAP].values else self[OURS]
-        value = self.ratio.value if self.ratio else ours.median
+        value = self.ratio.value if self.ratio else self.ours.median
         if self.at_least is not None:
             return f"≥ {self.at_least:g}: " + ("met" if value >= self.at_least else "**missed**")
         if self.at_most is not None:
@@ -111,7 +118,7 @@ def markdown(lines: Sequence[Sequence[str]]) -> str:
 def table(rows: Sequence[Row], verdicts: bool) -> str:
     lines = [["work", *COLUMNS, "ours / no daemon", "ratio", "target"]]
     for row in rows:
-        ratio = f"{figure(row.ratio.value)} ({row.ratio.name})" if row.ratio else ""
+        ratio = f"{row.ratio} ({row.ratio.name})" if row.ratio else ""
         cells = (str(row[column]) for column in COLUMNS)
         verdict = row.verdict() if verdicts else ""
         lines.append([row.title, *cells, row.against_no_daemon(), ratio, verdict])
