@@ -96,6 +96,7 @@ struct ibresolve_result {
         int error;
         int acm_status;
         uint32_t flags;
+        uint32_t cause;
         struct ibv_path_data route;
         struct ibresolve_addr source;
 };
@@ -131,6 +132,9 @@ fields the path must match. _flags_ may include:
 In the result, _error_ is 0 or an error number, and _route.path_ is the path
 record, in network order. _flags_ has *IBRESOLVE_RESULT_FROM_TABLE* if the
 shared table gave the answer. The result has a _source_ if the daemon chose one.
+After a failure, _cause_ is one of the header's *IBRESOLVE_CAUSE_* values, or zero
+if the daemon did not say why.
+
 _acm_status_ is the daemon's own status, or -1 if the daemon gave no valid
 reply.
 

@@ -164,15 +164,19 @@ void append_refusal(Bytes& out, ByteView message, Status status)
     out.insert(out.end(), body.begin(), body.end());
 }
 
-void append_failure(Bytes& out, const Header& request, const Resolve& resolve, Status status)
+void append_failure(Bytes& out, const Header& request, const Resolve& resolve, Status status,
+                    FailureCause cause)
 {
-    if (resolve.query_sa && resolve.hint) {
-        append_wire(out, reply_header(request, status, sizeof(Record), true));
-        append_wire(out, *resolve.hint);
-        return;
-    }
+    const bool echo = resolve.query_sa && resolve.hint;
     const bool looked_up = status == Status::no_data || status == Status::timed_out;
-    append_wire(out, reply_header(request, status, 0, !looked_up));
+    Header reply = reply_header(request, status, echo ? sizeof(Record) : 0, echo || !looked_up);
+    if (request.data[2] == identity_question) {
+        reply.data[0] = static_cast<uint8_t>(cause);
+        reply.data[2] = identity_answer;
+    }
+    append_wire(out, reply);
+    if (echo)
+        append_wire(out, *resolve.hint);
 }
 
 void append_path(Bytes& out, const Header& request, const Resolve& resolve, const Path& path,

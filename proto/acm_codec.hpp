@@ -56,7 +56,8 @@ struct EndpointDescription {
 
 // Each appends one reply.
 void append_refusal(Bytes& out, ByteView message, Status status);
-void append_failure(Bytes& out, const Header& request, const Resolve& resolve, Status status);
+void append_failure(Bytes& out, const Header& request, const Resolve& resolve, Status status,
+                    FailureCause cause);
 void append_path(Bytes& out, const Header& request, const Resolve& resolve, const Path& path,
                  const std::optional<Address>& chosen_source, uint32_t path_notes = 0);
 void append_counters(Bytes& out, const Header& request, const Counters& counters);

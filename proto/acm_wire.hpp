@@ -40,6 +40,23 @@ enum class Status : uint8_t {
     bad_destination_type = 10,
 };
 
+// Why a lookup failed. This is ibresolved's own; see identity_question.
+enum class FailureCause : uint8_t {
+    unknown,
+    no_port,
+    port_down,
+    no_source,
+    no_partition,
+    unknown_address,
+    no_path,
+    not_cached,
+    sa_down,
+    sa_timeout,
+    sa_refused,
+    deadline,
+    overloaded,
+};
+
 struct Header {
     uint8_t version;
     uint8_t opcode;
@@ -99,7 +116,8 @@ inline constexpr size_t counter_count = 7;
 
 // ibacm drops a client that pipelines, so a client first asks which daemon it has reached. It puts
 // the question in data[2] of a counters request. ibresolved replies with the answer there, and
-// ibacm replies with zero.
+// ibacm replies with zero. If a resolve request has the question and its lookup fails, the reply
+// has the answer too, and a FailureCause in data[0].
 inline constexpr uint8_t identity_question = 0x3f;
 inline constexpr uint8_t identity_answer = 0x49;
 

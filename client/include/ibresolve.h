@@ -115,11 +115,29 @@ struct ibresolve_request {
 /* The answer came from the shared table. */
 #define IBRESOLVE_RESULT_FROM_TABLE 0x1U
 
+/* Why a lookup failed. A later daemon may give other values. */
+enum {
+    IBRESOLVE_CAUSE_UNKNOWN = 0,         /* the daemon did not say; ibacm never does */
+    IBRESOLVE_CAUSE_NO_PORT = 1,         /* this node has no InfiniBand port */
+    IBRESOLVE_CAUSE_PORT_DOWN = 2,       /* the source port is not active */
+    IBRESOLVE_CAUSE_NO_SOURCE = 3,       /* no port has the source, given or routed */
+    IBRESOLVE_CAUSE_NO_PARTITION = 4,    /* the source port lacks the P_Key */
+    IBRESOLVE_CAUSE_UNKNOWN_ADDRESS = 5, /* no GID is known for the destination */
+    IBRESOLVE_CAUSE_NO_PATH = 6,         /* the SA has no such path */
+    IBRESOLVE_CAUSE_NOT_CACHED = 7,      /* only with IBRESOLVE_NODELAY */
+    IBRESOLVE_CAUSE_SA_DOWN = 8,         /* the SA answers nothing */
+    IBRESOLVE_CAUSE_SA_TIMEOUT = 9,      /* the SA answers, but not this query */
+    IBRESOLVE_CAUSE_SA_REFUSED = 10,     /* the SA refused this query */
+    IBRESOLVE_CAUSE_DEADLINE = 11,       /* the lookup would outlast the daemon's timeout */
+    IBRESOLVE_CAUSE_OVERLOADED = 12      /* too many requests wait in the daemon */
+};
+
 struct ibresolve_result {
     int error;      /* 0 or an errno value; on error, flags, route and source are zero */
     int acm_status; /* the daemon's own ACM_STATUS_*, or -1 if it gave no valid reply */
     uint32_t flags; /* IBRESOLVE_RESULT_* */
-    uint32_t reserved[9];
+    uint32_t cause; /* IBRESOLVE_CAUSE_*; zero on success */
+    uint32_t reserved[8];
     struct ibv_path_data route; /* in network order, ready for RDMA_OPTION_IB_PATH */
     /* The address that the daemon chose, or none. The shared table keeps it unless it is a name. */
     struct ibresolve_addr source;

@@ -156,6 +156,7 @@ bool is_source(const acm::Record& record)
 static_assert(IBRESOLVE_ADDR_NAME == static_cast<int>(RecordType::name) &&
               IBRESOLVE_ADDR_IPV4 == static_cast<int>(RecordType::ipv4) &&
               IBRESOLVE_ADDR_IPV6 == static_cast<int>(RecordType::ipv6));
+static_assert(IBRESOLVE_CAUSE_OVERLOADED == static_cast<int>(acm::FailureCause::overloaded));
 
 int to_query(const ibresolve_request& request, ibv_path_record& hint_storage, PathQuery& query)
 {
@@ -209,6 +210,7 @@ Request resolve_request(const PathQuery& query)
         std::memcpy(record.address, query.hint, sizeof(*query.hint));
     }
     set_header(request, Opcode::resolve, count);
+    request.header.data[2] = acm::identity_question;
     return request;
 }
 
@@ -244,9 +246,9 @@ Request probe_request()
     return request;
 }
 
-bool is_ibresolved(Bytes probe_reply)
+bool is_ibresolved(Bytes reply)
 {
-    return value_at<acm::Header>(probe_reply).data[2] == acm::identity_answer;
+    return value_at<acm::Header>(reply).data[2] == acm::identity_answer;
 }
 
 bool peek_tid(Bytes received, uint64_t& tid)
@@ -281,9 +283,12 @@ int fail(ibresolve_result& result, int error, int status)
 
 int parse_path(Bytes reply, const Request& request, ibresolve_result& result)
 {
-    const acm::Status status = value_at<acm::Header>(reply).status;
-    if (status != acm::Status::success)
-        return fail(result, to_errno(status), static_cast<int>(status));
+    const auto header = value_at<acm::Header>(reply);
+    if (header.status != acm::Status::success) {
+        fail(result, to_errno(header.status), static_cast<int>(header.status));
+        result.cause = is_ibresolved(reply) ? header.data[0] : 0;
+        return result.error;
+    }
     const Bytes body = reply.subspan(sizeof(acm::Header));
     if (body.empty() || body.size() % sizeof(acm::Record) != 0)
         return fail(result, EPROTO);

@@ -47,7 +47,7 @@ bool is_sa_query_without_source(const Request& request);
 
 // Both daemons answer a probe at once. Only ibresolved puts acm::identity_answer in its reply.
 Request probe_request();
-bool is_ibresolved(Bytes probe_reply);
+bool is_ibresolved(Bytes reply);
 
 // Reads the transaction ID at the start of `received`. Returns false until a whole header is there.
 bool peek_tid(Bytes received, uint64_t& tid);

@@ -39,6 +39,14 @@ acm::Status status_of(Cause cause)
     return acm::Status::no_memory;
 }
 
+// The failures are in the same order on the wire as in the core.
+constexpr acm::FailureCause failure_cause_of(Cause cause)
+{
+    const int number = static_cast<int>(cause) - static_cast<int>(Cause::pending);
+    return static_cast<acm::FailureCause>(is_left_to_kernel(cause) ? 0 : number);
+}
+static_assert(failure_cause_of(Cause::overloaded) == acm::FailureCause::overloaded);
+
 } // namespace
 
 Caller AcmService::caller_of(const acm::Header& header, const AcmPeer& peer) const
@@ -77,7 +85,8 @@ void AcmService::append_outcome(Bytes& out, const acm::Header& header, const acm
                                 Caller caller, const AcmPeer& peer, const Outcome& outcome)
 {
     if (!outcome) {
-        acm::append_failure(out, header, resolve, status_of(outcome.cause));
+        acm::append_failure(out, header, resolve, status_of(outcome.cause),
+                            failure_cause_of(outcome.cause));
         return;
     }
     // The shim of release 0.1.0 asks like any ACM client, and a container cannot bind to our

@@ -37,7 +37,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size)
         acm::append_path(reply, request.header, *resolve, {}, resolve->destination);
         check_reply(reply, request.header);
         reply.clear();
-        acm::append_failure(reply, request.header, *resolve, acm::Status::no_data);
+        acm::append_failure(reply, request.header, *resolve, acm::Status::no_data,
+                            acm::FailureCause::no_path);
         check_reply(reply, request.header);
     }
 }
