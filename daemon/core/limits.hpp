@@ -24,7 +24,8 @@ inline constexpr size_t address_lookups = 256;
 
 inline constexpr size_t names = 65'536;
 inline constexpr size_t name_lookups = 16;
-inline constexpr size_t addresses_per_name = 8;
+// Eight rails in three partitions, by IPv4 and IPv6, and some to spare.
+inline constexpr size_t addresses_per_name = 64;
 
 inline constexpr unsigned peer_answers_per_second = 10'000;
 

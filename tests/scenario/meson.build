@@ -26,6 +26,7 @@ test(
     'map_test.cpp',
     'paths_test.cpp',
     'ports_test.cpp',
+    'rails_test.cpp',
     'registrations_test.cpp',
     'sa_test.cpp',
     'signs_test.cpp',

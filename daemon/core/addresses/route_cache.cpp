@@ -60,6 +60,13 @@ const std::optional<Address>& RouteCache::source_for(const Address& destination)
     return destination.is_link_local() ? none : look_up(0, destination).source;
 }
 
+bool RouteCache::leaves_from(const Endpoint& endpoint, const Address& destination)
+{
+    const std::optional<Address>& source = source_for(destination);
+    return source &&
+           std::ranges::count(endpoints_.owners(*source), endpoint.id, &OwnAddress::endpoint) > 0;
+}
+
 bool RouteCache::is_on_link(int interface, const Address& destination)
 {
     return look_up(interface, destination).is_on_link;

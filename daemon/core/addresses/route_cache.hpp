@@ -17,6 +17,8 @@ public:
 
     // The source address that the kernel would choose.
     const std::optional<Address>& source_for(const Address& destination);
+    // Whether that address belongs to this endpoint.
+    bool leaves_from(const Endpoint& endpoint, const Address& destination);
     // Whether ARP or neighbour discovery on this interface would reach the destination itself.
     bool is_on_link(int interface, const Address& destination);
 

@@ -47,6 +47,7 @@ struct Request {
     bool from_other_namespace = false;
 
     Mode mode = Mode::normal;
+    bool rails_only = false;    // stop at the list of a name's rails
     bool gid_only = false;      // stop at the destination's GID
     bool any_partition = false; // name no P_Key, to tell a forbidden path from an absent port
     bool trace = false;
@@ -93,7 +94,16 @@ struct TraceStep {
     std::string_view stage; // name, source, endpoint, address, map or path
     std::string text;
     Duration elapsed{};
-    bool settled = true; // false if the request then waited
+    bool settled = true;  // false if the request then waited
+    unsigned attempt = 0; // a request may try several ports in turn
+};
+
+// An endpoint of ours, and an address or a name that a host has there.
+struct Rail {
+    EndpointId endpoint;
+    Address address;
+
+    bool operator==(const Rail&) const = default;
 };
 
 struct Outcome {
@@ -111,6 +121,7 @@ struct Outcome {
     Duration age{};
     Duration elapsed{};
     std::vector<TraceStep> trace;
+    std::vector<Rail> rails; // only for Request::rails_only
 
     // The shared table may hold this answer until then, unless an invalidation covers it sooner.
     Time good_until{};

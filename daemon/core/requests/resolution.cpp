@@ -2,7 +2,11 @@
 // The stages of a request, and the rules for what is left to the kernel.
 #include "requests/resolution.hpp"
 
+#include "requests/rails.hpp"
+
 #include <fmt/format.h>
+
+#include <utility>
 
 namespace ibr {
 namespace {
@@ -25,10 +29,16 @@ Path loopback_path(const PortInfo& port, const PathQuery& query)
             .rate = port.rate};
 }
 
+// An SA that is merely slow or busy is not asked again by way of the other ports.
+bool may_differ_by_rail(Cause cause)
+{
+    return cause == Cause::no_path || cause == Cause::sa_down;
+}
+
 } // namespace
 
-// Adds a step to the trace, if the request asked for one. A stage is noted once when it starts to
-// wait, and once when it ends.
+// Adds a step to the trace, if the request asked for one. For each start, a stage is noted once
+// when it starts to wait, and once when it ends.
 template <typename Describe>
 void Resolution::note(std::string_view stage, Cause cause, Describe describe)
 {
@@ -37,9 +47,10 @@ void Resolution::note(std::string_view stage, Cause cause, Describe describe)
     const bool settled = cause != Cause::pending;
     std::vector<TraceStep>& trace = outcome_.trace;
     if (std::none_of(trace.begin(), trace.end(), [&](const TraceStep& step) {
-            return step.stage == stage && step.settled == settled;
+            return step.stage == stage && step.settled == settled && step.attempt == attempt_;
         }))
-        trace.push_back({stage, describe(), parts_.context.now - options_.since, settled});
+        trace.push_back(
+            {stage, describe(), parts_.context.now - options_.since, settled, attempt_});
 }
 
 // Notes how long a stage's result is good for, or which lookup the request must wait for.
@@ -74,12 +85,59 @@ Cause Resolution::resolve()
     // Our addresses and routes say nothing about those of another network namespace.
     if (request_.from_other_namespace && stands_in_for_kernel(request_.caller))
         return Cause::other_namespace;
-    if (request_.destination && request_.destination->is_name() &&
-        translate_name() == Cause::pending)
-        return Cause::pending;
-    const auto& destination = outcome_.ip_of_name ? outcome_.ip_of_name : request_.destination;
+    const bool is_name = request_.destination && request_.destination->is_name();
+    if (request_.rails_only)
+        return is_name ? list_rails() : Cause::none;
 
-    const Start start = choose_start(destination);
+    const bool is_translated = is_name && !is_known_by_name();
+    std::vector<Start> starts;
+    if (is_translated && translate_name(starts) == Cause::pending)
+        return Cause::pending;
+    Cause cause = resolve_from(starts.empty() ? chooser_.choose(request_.destination) : starts[0]);
+    // The kernel binds an rdma_cm program to the first port, where another port's path is of no
+    // use.
+    if (!may_differ_by_rail(cause) || parts_.ports.size() == 1 ||
+        stands_in_for_kernel(request_.caller))
+        return cause;
+
+    if (!starts.empty())
+        return try_in_turn(std::span(starts).subspan(1), cause);
+    cause = try_in_turn(chooser_.on_other_ports(outcome_.endpoint.value().port, outcome_.path.dgid),
+                        cause);
+    // The hosts file has one GID for a name, but the name may have an address on each rail.
+    if (!is_name || is_translated || !may_differ_by_rail(cause))
+        return cause;
+    ++attempt_;
+    return translate_name(starts) == Cause::pending ? Cause::pending : try_in_turn(starts, cause);
+}
+
+// Goes on from a failure. The outcome stays that of the first, unless a later one says more.
+Cause Resolution::try_in_turn(std::span<const Start> starts, Cause cause)
+{
+    for (const Start& start : starts) {
+        if (!may_differ_by_rail(cause))
+            break;
+        if (!start.endpoint->active)
+            continue;
+        Outcome earlier = std::exchange(outcome_, {.good_until = outcome_.good_until});
+        outcome_.trace = std::move(earlier.trace);
+        ++attempt_;
+        if (const Cause next = resolve_from(start);
+            next != Cause::no_path && next != Cause::no_partition) {
+            cause = next;
+            outcome_.omission = Cause::no_path;
+            continue;
+        }
+        earlier.trace = std::move(outcome_.trace);
+        outcome_ = std::move(earlier);
+    }
+    return cause;
+}
+
+Cause Resolution::resolve_from(const Start& start)
+{
+    outcome_.ip_of_name = start.ip_of_name;
+    const auto& destination = start.ip_of_name ? start.ip_of_name : request_.destination;
     note("source", start.cause, [&]() -> std::string {
         if (const auto& source = request_.source ? request_.source : start.chosen_source)
             return to_string(*source) + (request_.source ? ", as asked" : ", chosen");
@@ -112,121 +170,51 @@ Cause Resolution::resolve()
     return request_.gid_only ? Cause::none : find_path(port, start, is_own_address);
 }
 
-// If only the system resolver knows the name, this finds its first address that is on InfiniBand.
-// If it has none, the name itself goes on to the multicast protocol.
-Cause Resolution::translate_name()
+// Whether the name needs no IP address: it is our own, in the hosts file, or a peer's.
+bool Resolution::is_known_by_name() const
 {
     const Address& name = request_.destination.value();
-    const auto is_listed = [&](const Start& start, const Address& address) {
-        return parts_.addresses.listed(*start.endpoint, address).has_value();
-    };
-    const Start by_name = choose_start(name);
-    if (!parts_.context.policy.addresses.system_resolver || !by_name.endpoint ||
-        is_listed(by_name, name))
-        return Cause::none;
-    if (parts_.addresses.is_peer_name({by_name.endpoint->id, name}) && !parts_.names.knows(name))
-        return Cause::none;
+    const Endpoint* endpoint = chooser_.choose(name).endpoint;
+    return !endpoint || parts_.addresses.listed(*endpoint, name) ||
+           (parts_.addresses.is_peer_name({endpoint->id, name}) && !parts_.names.knows(name));
+}
 
-    const auto found = parts_.names.find(name, options_);
-    for (const Address& ip : found.value) {
-        const Start start = choose_start(ip);
-        if (start.endpoint &&
-            (is_listed(start, ip) || parts_.addresses.link_to(*start.endpoint, ip))) {
-            outcome_.ip_of_name = ip;
-            break;
-        }
-    }
+StageResult<std::vector<Address>> Resolution::ask_system_resolver()
+{
+    if (!parts_.context.policy.addresses.system_resolver)
+        return {};
+    const Address& name = request_.destination.value();
+    auto found = parts_.names.find(name, options_);
+    take(found, [&] { return name; });
+    return found;
+}
+
+Cause Resolution::list_rails()
+{
+    const auto found = ask_system_resolver();
+    if (found.cause == Cause::pending)
+        return Cause::pending;
+    outcome_.rails = rails_to(parts_, request_.destination.value(), found.value);
+    return Cause::none;
+}
+
+// Finds the name's addresses that are on InfiniBand. If it has none, the name itself goes on to the
+// multicast protocol.
+Cause Resolution::translate_name(std::vector<Start>& starts)
+{
+    if (!parts_.context.policy.addresses.system_resolver)
+        return Cause::none;
+    const auto found = ask_system_resolver();
+    starts = chooser_.for_addresses(found.value);
     note("name", found.cause, [&]() -> std::string {
         if (found.cause == Cause::pending)
             return "asking the system resolver";
-        if (outcome_.ip_of_name)
-            return "the system resolver says " + to_string(*outcome_.ip_of_name);
+        if (!starts.empty())
+            return "the system resolver says " + to_string(starts[0].ip_of_name.value());
         return found.value.empty() ? "unknown to the system resolver"
                                    : to_string(found.value.front()) + " is not on InfiniBand";
     });
-    return take(found, [&] { return name; });
-}
-
-bool Resolution::fits_hint(const Endpoint& endpoint) const
-{
-    const PathQuery& hint = request_.hint;
-    const PortInfo& port = parts_.ports.at(endpoint.id.port).info();
-    return (!request_.port || request_.port == endpoint.id.port) &&
-           (!hint.sgid || port.find_source(hint.sgid)) &&
-           (hint.slid == Lid{} || port.owns(hint.slid));
-}
-
-Resolution::Start Resolution::choose_start(const std::optional<Address>& destination) const
-{
-    if (request_.source)
-        return start_at_address(*request_.source);
-    if (request_.interface != 0) {
-        const Endpoint* endpoint = parts_.endpoints.of_interface(request_.interface);
-        return endpoint ? Start{.endpoint = endpoint, .gid = endpoint->gid}
-                        : Start{Cause::no_source};
-    }
-    if (!destination || destination->is_name())
-        return start_at_endpoint(destination);
-
-    if (const auto& routed = parts_.routes.source_for(*destination)) {
-        if (Start start = start_at_address(*routed); start.endpoint) {
-            start.chosen_source = routed;
-            return start;
-        }
-    }
-    // librdmacm dereferences the source of an IP lookup, so there must be one to give it.
-    const bool names_a_port = request_.port || request_.hint.sgid || request_.hint.slid != Lid{};
-    const Start start = names_a_port ? start_at_endpoint(destination) : Start{};
-    return start.chosen_source ? start : Start{Cause::no_source};
-}
-
-Resolution::Start Resolution::start_at_address(const Address& source) const
-{
-    const auto owners = parts_.endpoints.owners(source);
-    const auto in_hinted_partition = [&](const OwnAddress& own) {
-        return own.endpoint.partition == request_.hint.pkey.partition();
-    };
-    const bool hint_decides = std::any_of(owners.begin(), owners.end(), in_hinted_partition);
-
-    Start start{Cause::no_source};
-    for (const OwnAddress& own : owners) {
-        const Endpoint* endpoint = parts_.endpoints.find(own.endpoint);
-        if (!fits_hint(*endpoint) || (hint_decides && !in_hinted_partition(own)))
-            continue;
-        if (!start.endpoint || (endpoint->active && !start.endpoint->active))
-            start = {.endpoint = endpoint, .gid = own.gid};
-        // A port's child interfaces share its link-local address, and ACM carries no scope.
-        else if (endpoint->active && !source.is_name())
-            return {Cause::no_source};
-    }
-    return start;
-}
-
-Resolution::Start Resolution::start_at_endpoint(const std::optional<Address>& destination) const
-{
-    Pkey pkey = request_.hint.pkey;
-    uint64_t subnet = request_.hint.dgid.prefix;
-    if (const Host* host = destination ? parts_.addresses.host(*destination, pkey) : nullptr) {
-        subnet = host->gid.prefix;
-        pkey = pkey ? pkey : host->pkey;
-    }
-    const auto fits_port = [&](const Endpoint& endpoint) { return fits_hint(endpoint); };
-    const Endpoint* endpoint = parts_.endpoints.choose(subnet, [&](const Endpoint& candidate) {
-        return (!pkey || candidate.id.partition == pkey.partition()) && fits_port(candidate);
-    });
-    if (!endpoint)
-        return {parts_.endpoints.choose(subnet, fits_port) ? Cause::no_partition
-                                                           : Cause::no_source};
-
-    // A full member of its first partition reaches every port there. It must not get another: the
-    // shim of release 0.1.0 leaves out the P_Key of a program that has named this one.
-    const bool has_partition =
-        pkey || (destination && !destination->is_name()) || endpoint->pkey.is_full_member();
-    Start start{.endpoint = endpoint, .gid = endpoint->gid, .has_partition = has_partition};
-    for (const Address& address : endpoint->addresses)
-        if (destination && !start.chosen_source && address.type() == destination->type())
-            start.chosen_source = address;
-    return start;
+    return found.cause;
 }
 
 // An IP address belongs to one partition, but a GID belongs to every partition of its port.
@@ -237,7 +225,7 @@ bool Resolution::leaves_partition_open() const
     const std::vector<Endpoint>& endpoints = parts_.endpoints.all();
     return std::any_of(endpoints.begin(), endpoints.end(), [&](const Endpoint& other) {
         return other.active && other.id.partition != outcome_.endpoint.value().partition &&
-               fits_hint(other);
+               chooser_.fits_hint(other);
     });
 }
 

@@ -2,20 +2,9 @@
 // One attempt to answer a request: name, source, address and path, in that order.
 #pragma once
 
-#include "addresses/address_finder.hpp"
-#include "addresses/name_finder.hpp"
+#include "requests/start_chooser.hpp"
 
 namespace ibr {
-
-// The parts of the Resolver that a request consults.
-struct ResolverParts {
-    Context& context;
-    Ports& ports;
-    const Endpoints& endpoints;
-    RouteCache& routes;
-    NameFinder& names;
-    AddressFinder& addresses;
-};
 
 struct PathWait {
     PortId port{};
@@ -47,21 +36,13 @@ public:
     [[nodiscard]] bool merged() const { return merged_; }
 
 private:
-    // Where a request leaves from.
-    struct Start {
-        Cause cause = Cause::none;
-        const Endpoint* endpoint = nullptr;
-        Gid gid;
-        std::optional<Address> chosen_source;
-        bool has_partition = true; // false if nothing in the request picks a partition
-    };
-
     Cause resolve();
-    Cause translate_name();
-    [[nodiscard]] Start choose_start(const std::optional<Address>& destination) const;
-    [[nodiscard]] Start start_at_address(const Address& source) const;
-    [[nodiscard]] Start start_at_endpoint(const std::optional<Address>& destination) const;
-    [[nodiscard]] bool fits_hint(const Endpoint& endpoint) const;
+    [[nodiscard]] bool is_known_by_name() const;
+    StageResult<std::vector<Address>> ask_system_resolver();
+    Cause translate_name(std::vector<Start>& starts);
+    Cause list_rails();
+    Cause try_in_turn(std::span<const Start> starts, Cause cause);
+    Cause resolve_from(const Start& start);
     [[nodiscard]] bool leaves_partition_open() const;
     Cause check_omissions(Port& port);
     bool leaves_to_kernel(const Path& path);
@@ -77,6 +58,8 @@ private:
     const Request& request_;
     const LookupOptions& options_;
     Outcome& outcome_;
+    StartChooser chooser_{parts_, request_};
+    unsigned attempt_ = 0; // how many starts came before this one
     Wait wait_;
     bool merged_ = false;
 };
