@@ -2,10 +2,11 @@
 """Fixtures for tests on the simulated fabric."""
 
 import contextlib
+import functools
 
 import pytest
 
-from lab.rig import Lab, Unavailable
+from lab.rig import Lab, RailSite, Unavailable
 from lab.rig.paths import DAEMON
 
 OPEN_LABS = []
@@ -21,6 +22,12 @@ def open_lab(*args, **options):
             OPEN_LABS.remove(lab)
 
 
+@contextlib.contextmanager
+def lab_opener():
+    with contextlib.ExitStack() as labs:
+        yield lambda *args, **options: labs.enter_context(open_lab(*args, **options))
+
+
 @pytest.fixture(scope="session")
 def shared_lab():
     """64 nodes for the whole run. Leave its fabric as it is, and stop the daemons you start."""
@@ -31,14 +38,27 @@ def shared_lab():
 @pytest.fixture
 def new_lab():
     """Starts labs for this test alone. Takes Lab's arguments."""
-    with contextlib.ExitStack() as labs:
-        yield lambda *args, **options: labs.enter_context(open_lab(*args, **options))
+    with lab_opener() as opener:
+        yield opener
 
 
 @pytest.fixture
 def lab(new_lab):
     """Eight nodes for this test alone, two on each leaf."""
     return new_lab()
+
+
+@pytest.fixture(scope="session", params=[1, 8], ids=["one subnet", "eight subnets"])
+def shared_rails(request):
+    """Three hosts with eight rails. Leave the fabric as it is, and stop the daemons you start."""
+    with lab_opener() as opener:
+        yield RailSite(opener, subnets=request.param)
+
+
+@pytest.fixture
+def new_rails(new_lab):
+    """Starts sites for this test alone. Takes RailSite's options."""
+    return functools.partial(RailSite, new_lab)
 
 
 @pytest.fixture(scope="session")

@@ -14,11 +14,13 @@ from . import acm
 from .acm import AcmStatus
 from .daemons import Daemon, Ibacm
 from .endpoints import Datagram, Event, Mad
+from .host import Host
 from .lab import Lab
 from .map_site import MapSite
 from .node import Node, PortState
 from .oracle import PathRecord
 from .paths import BUILD
+from .rail_site import RailSite
 from .sa import Attribute, Method, Status
 from .sandbox import Sandbox, Unavailable
 from .waiting import wait_until
@@ -30,6 +32,7 @@ __all__ = [
     "Daemon",
     "Datagram",
     "Event",
+    "Host",
     "Ibacm",
     "Lab",
     "Mad",
@@ -38,6 +41,7 @@ __all__ = [
     "Node",
     "PathRecord",
     "PortState",
+    "RailSite",
     "Sandbox",
     "Status",
     "Unavailable",

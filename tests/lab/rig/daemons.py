@@ -100,8 +100,11 @@ class _Server(Service, Shell):
         raise NotImplementedError
 
     def wait_for_multicast(self) -> None:
-        """Wait until a queue pair on its node receives a multicast group."""
-        self.wait_until(lambda: self.node.multicast_listeners, f"{self.node} to join a group")
+        """Wait until a queue pair on each of its adapters receives a multicast group."""
+        self.wait_until(
+            lambda: all(adapter.multicast_listeners for adapter in self.node.adapters),
+            f"{self.node} to join a group",
+        )
 
     def restart(self) -> None:
         """Stop it if it still runs, start it again, and wait until it serves."""
@@ -127,12 +130,9 @@ class Daemon(_Server):
         self.config_file = self.folder / "ibresolved.yaml"
         command = [*wrapper, built(DAEMON), "--config", self.config_file, *args]
         super().__init__(node, sandbox, self.folder / "ibresolved.log", command, env)
-        addresses = [node.name, "127.0.0.1", node.ip]
         self.config: dict[str, Any] = {
             "server": {"runtime_dir": "/run" if sandbox else str(self.runtime_dir), "port": 0},
-            "endpoints": [
-                {"device": "ibsim0", "port": 1, "pkey": "default", "addresses": addresses}
-            ],
+            "endpoints": node.endpoints,
             "addresses": {"hosts_file": str(hosts_file)},
             "kernel": {"enabled": False},
         }
@@ -168,16 +168,19 @@ class Daemon(_Server):
     def wait_for_qos(self) -> None:
         """Wait until it knows whether QoS is on. Before that it refuses librdmacm."""
         self.wait_until(
-            lambda: status_now(self)["ports"][0]["sa"]["supports_qos"] is not None,
+            lambda: self._of_each_sa("supports_qos") <= {True, False},
             "the SA to say whether QoS is on",
         )
 
     def wait_for_notices(self) -> None:
         """Wait until it knows that it is subscribed, and so has dropped what it learned before."""
         self.wait_until(
-            lambda: str(status_now(self)["ports"][0]["sa"]["notices"]) == "subscribed",
+            lambda: self._of_each_sa("notices") == {"subscribed"},
             "subscriptions",
         )
+
+    def _of_each_sa(self, field: str) -> set[object]:
+        return {port["sa"][field] for port in status_now(self)["ports"]} or {None}
 
     def reload(self, changes: Optional[Mapping[str, Any]] = None) -> None:
         """Send SIGHUP, and wait until it has taken or refused its files."""

@@ -27,6 +27,7 @@ class Lab:
     """A running fabric, with OpenSM on node1. Use it in a `with` block, or call `close`.
 
     nodes, leaf_size   the size of a generated fat tree; nodeN has the GID fe80::10:(2N-1)
+    subnet             its number among several labs, which makes those GIDs fe80::SUBNET:10:(2N-1)
     fabric             an ibnetdiscover file, or a Topology, to use instead
     partitions, qos    the text of OpenSM's files; QoS is on if `qos` is given, even empty
     mixed_mtus         whether some ports of adapters and switches take less than 2,048 bytes
@@ -41,6 +42,7 @@ class Lab:
         nodes: int = 8,
         *,
         leaf_size: Optional[int] = None,
+        subnet: int = 0,
         fabric: Optional[Path | str | topology.Topology] = None,
         partitions: str = DEFAULT_PARTITIONS,
         qos: Optional[str] = None,
@@ -51,7 +53,7 @@ class Lab:
     ) -> None:
         if isinstance(fabric, (Path, str)):
             fabric = topology.from_file(Path(fabric))
-        self.topology = fabric or topology.fat_tree(nodes, leaf_size)
+        self.topology = fabric or topology.fat_tree(nodes, leaf_size, subnet)
         self._nodes: dict[int, Node] = {}
         self._workspace = Workspace()
         self.folder = self._workspace.folder  # scratch space, for tests too

@@ -5,7 +5,7 @@ import enum
 import os
 import struct
 from dataclasses import dataclass
-from typing import Optional, Union
+from typing import Any, Optional, Union
 
 from .endpoints import GSI_QKEY, Events, SaClient, UdPeer, gid_text
 from .paths import SEARCH_PATH, STANDIN
@@ -48,7 +48,7 @@ class Node(Shell):
     IBLAB_NO_NET_RAW    names a file. While it exists, ibv_modify_qp refuses a Q_Key, as it does
                         ibacm's without CAP_NET_RAW.
     IBLAB_NO_AF_IB      librdmacm's probe for AF_IB fails.
-    IBLAB_EXTRA_DEVICE  names a second device: "smi0" has no QP1; any other cannot be opened.
+    IBLAB_EXTRA_DEVICE  names one more device: "smi0" has no QP1; any other cannot be opened.
     IBLAB_READINGS      names a file that lists each reading of a device. Locking it holds them up.
     IBLAB_FIRMWARE      is the same for ibv_create_qp, ibv_destroy_qp and ibv_close_device.
     """
@@ -72,9 +72,16 @@ class Node(Shell):
         self.ip = node_ip(number)
         self.ibsim_name = ibsim_name
         self.leaf = leaf  # the name of its switch
+        self.adapters = [self]  # a Host has more
 
     def __repr__(self) -> str:
         return self.name
+
+    @property
+    def endpoints(self) -> list[dict[str, Any]]:
+        """For the YAML file of a daemon here."""
+        addresses = [self.name, "127.0.0.1", self.ip]
+        return [{"device": "ibsim0", "port": 1, "pkey": "default", "addresses": addresses}]
 
     @property
     def port(self) -> Port:

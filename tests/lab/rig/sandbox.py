@@ -2,6 +2,7 @@
 """A private /run, for ibacm, ib_acme and librdmacm, whose paths there are fixed."""
 
 import subprocess
+from pathlib import Path
 
 from .endpoints import gid_bytes
 from .node import Node
@@ -52,3 +53,12 @@ class Sandbox(Shell):
             raise Unavailable(f"a private /run needs user and mount namespaces: {said}")
         enter = ["nsenter", f"--target={holder.pid}", *kinds, "--preserve-credentials", "--wd=."]
         super().__init__(node.workspace, node.env, enter)
+
+    def use_etc_hosts(self, file: Path) -> None:
+        """From now on the system resolver here reads this file, and asks no name server."""
+        switch, options = self.run_dir / "nsswitch.conf", self.run_dir / "host.conf"
+        switch.write_text("passwd: files\ngroup: files\nhosts: files\n")
+        options.write_text("multi on\n")  # a name may be on several lines
+        self.run(["mount", "--bind", file, "/etc/hosts"])
+        self.run(["mount", "--bind", switch, "/etc/nsswitch.conf"])
+        self.env["RESOLV_HOST_CONF"] = str(options)

@@ -10,6 +10,8 @@ from typing import Optional
 SWITCH_PORTS = 36
 FAN_OUT = 32
 FIRST_PORT_GUID = 0x100001  # ibsim counts from here, two for each adapter
+FIRST_SWITCH_GUID = 0x200000
+GUIDS_PER_SUBNET = 1 << 32
 IBSIM_LIDS, UNICAST_LIDS = 30_720, 49_152  # what its switches hold by default, and at most
 
 
@@ -29,10 +31,11 @@ class Topology:
         return limits + ["-L", str(UNICAST_LIDS)] * (len(sizes) >= IBSIM_LIDS)
 
 
-def fat_tree(nodes: int, leaf_size: Optional[int] = None) -> Topology:
+def fat_tree(nodes: int, leaf_size: Optional[int] = None, subnet: int = 0) -> Topology:
     """Leaves under pairs of spines and, past 32 leaves, a pair of cores above those.
 
-    A small tree has four leaves, so that there is always one to lose.
+    A small tree has four leaves, so that there is always one to lose. Trees that differ in
+    `subnet` have no GUID in common.
     """
     leaf_size = leaf_size or min(FAN_OUT, max(2, -(-nodes // 4)))
     if not (2 <= nodes <= leaf_size * FAN_OUT * SWITCH_PORTS // 2 and leaf_size <= FAN_OUT):
@@ -56,11 +59,13 @@ def fat_tree(nodes: int, leaf_size: Optional[int] = None) -> Topology:
             connect(spine, "core1")
             connect(spine, "core2")
 
-    lines = []
+    first_port = subnet * GUIDS_PER_SUBNET + FIRST_PORT_GUID
+    first_switch = subnet * GUIDS_PER_SUBNET + FIRST_SWITCH_GUID
+    lines = [f"caguid={first_port - 1:#x}", f"switchguid={first_switch:#x}"]
     for name, ends in cables.items():
         lines.append(f'Hca 1 "{name}"' if name in leaves else f'Switch {SWITCH_PORTS} "{name}"')
         lines += [f'[{own}] "{peer}"[{port}]' for own, (peer, port) in enumerate(ends, 1)] + [""]
-    guids = [FIRST_PORT_GUID + 2 * index for index in range(nodes)]
+    guids = [first_port + 2 * index for index in range(nodes)]
     return Topology("\n".join(lines) + "\n", adapters, leaves, guids)
 
 

@@ -15,6 +15,15 @@
 
 enum { LINE_SIZE = 2048 };
 
+static const struct {
+    const char *name, *relay_variable, *node_variable;
+} adapters[LAB_MOST_ADAPTERS] = {
+    {"ibsim0", "IBLAB_RELAY", "IBLAB_NODE"},   {"ibsim1", "IBLAB_RELAY1", "IBLAB_NODE1"},
+    {"ibsim2", "IBLAB_RELAY2", "IBLAB_NODE2"}, {"ibsim3", "IBLAB_RELAY3", "IBLAB_NODE3"},
+    {"ibsim4", "IBLAB_RELAY4", "IBLAB_NODE4"}, {"ibsim5", "IBLAB_RELAY5", "IBLAB_NODE5"},
+    {"ibsim6", "IBLAB_RELAY6", "IBLAB_NODE6"}, {"ibsim7", "IBLAB_RELAY7", "IBLAB_NODE7"},
+};
+
 int lab_fail(int error)
 {
     errno = error;
@@ -25,6 +34,29 @@ bool lab_is_extra_device(const char* name)
 {
     const char* extra = getenv("IBLAB_EXTRA_DEVICE");
     return extra && name && strcmp(name, extra) == 0;
+}
+
+int lab_adapter_count(void)
+{
+    int count = 1;
+    while (count < LAB_MOST_ADAPTERS && getenv(adapters[count].relay_variable))
+        count++;
+    return count;
+}
+
+const char* lab_adapter_name(int adapter)
+{
+    return adapters[adapter].name;
+}
+
+int lab_find_adapter(const char* name)
+{
+    if (!name || lab_is_extra_device(name))
+        return 0;
+    for (int adapter = 0, count = lab_adapter_count(); adapter < count; adapter++)
+        if (strcmp(name, adapters[adapter].name) == 0)
+            return adapter;
+    return lab_fail(ENODEV);
 }
 
 void lab_slow_call(const char* variable, const char* word)
@@ -92,9 +124,9 @@ static bool read_line(int fd, char line[LINE_SIZE])
 }
 
 // Sends the line on a new connection, which it returns, and replaces the line with the reply.
-static int converse(char line[LINE_SIZE])
+static int converse(int adapter, char line[LINE_SIZE])
 {
-    const char* path = getenv("IBLAB_RELAY");
+    const char* path = getenv(adapters[adapter].relay_variable);
     if (!path)
         return lab_fail(ENODEV);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -114,30 +146,31 @@ static int converse(char line[LINE_SIZE])
     return lab_fail(error);
 }
 
-static const char* node(void)
+static const char* node(int adapter)
 {
-    const char* name = getenv("IBLAB_NODE");
+    const char* name = getenv(adapters[adapter].node_variable);
     return name ? name : "";
 }
 
-int lab_open(const char* kind, unsigned* id)
+int lab_open(int adapter, const char* kind, unsigned* id)
 {
     char line[LINE_SIZE];
-    snprintf(line, sizeof line, "%s %s %s", kind, node(), getenv("IBLAB_ORACLE") ? "oracle" : "");
-    int fd = converse(line);
+    snprintf(line, sizeof line, "%s %s %s", kind, node(adapter),
+             getenv("IBLAB_ORACLE") ? "oracle" : "");
+    int fd = converse(adapter, line);
     if (fd >= 0)
         *id = (unsigned)strtol(line + strlen("ok"), NULL, 10);
     return fd;
 }
 
-int lab_command(const char* format, ...)
+int lab_command(int adapter, const char* format, ...)
 {
     char line[LINE_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    int fd = converse(line);
+    int fd = converse(adapter, line);
     if (fd < 0)
         return fd;
     close(fd);
@@ -149,11 +182,11 @@ static uint64_t next_number(char** text)
     return strtoull(*text, text, 10);
 }
 
-int lab_query_port(struct lab_port* port)
+int lab_query_port(int adapter, struct lab_port* port)
 {
     char line[LINE_SIZE];
-    snprintf(line, sizeof line, "port %s", node());
-    int fd = converse(line);
+    snprintf(line, sizeof line, "port %s", node(adapter));
+    int fd = converse(adapter, line);
     if (fd < 0)
         return fd;
     close(fd);

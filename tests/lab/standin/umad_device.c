@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The part of libibumad that reads sysfs: one adapter with one port, as a rule.
+// The part of libibumad that reads sysfs: each adapter has one port.
 #include "link.h"
 
 #include <endian.h>
@@ -31,13 +31,13 @@ int umad_done(void)
 
 int umad_get_port(const char* ca_name, int portnum, umad_port_t* port)
 {
-    if (ca_name && strcmp(ca_name, LAB_DEVICE) != 0 && !lab_is_extra_device(ca_name))
-        return lab_fail(ENODEV);
+    const int adapter = lab_find_adapter(ca_name);
+    if (adapter < 0)
+        return adapter;
     struct lab_port facts;
-    if (portnum < 0 || portnum > 1 || lab_query_port(&facts) < 0)
+    if (portnum < 0 || portnum > 1 || lab_query_port(adapter, &facts) < 0)
         return -EIO;
     *port = (umad_port_t){
-        .ca_name = LAB_DEVICE,
         .portnum = 1,
         .base_lid = facts.lid,
         .lmc = facts.lmc,
@@ -53,6 +53,7 @@ int umad_get_port(const char* ca_name, int portnum, umad_port_t* port)
         .pkeys = malloc(sizeof facts.pkeys),
         .link_layer = "InfiniBand",
     };
+    strcpy(port->ca_name, lab_adapter_name(adapter));
     if (!port->pkeys)
         return -ENOMEM;
     memcpy(port->pkeys, facts.pkeys, sizeof facts.pkeys);
@@ -70,8 +71,11 @@ int umad_release_port(umad_port_t* port)
 int umad_get_ca(const char* ca_name, umad_ca_t* ca)
 {
     lab_slow_call("IBLAB_READINGS", ca_name);
+    const int adapter = lab_find_adapter(ca_name);
+    if (adapter < 0)
+        return adapter;
     struct lab_port facts;
-    int result = lab_query_port(&facts);
+    int result = lab_query_port(adapter, &facts);
     if (result < 0)
         return result;
     umad_port_t* port = malloc(sizeof *port);
@@ -81,7 +85,6 @@ int umad_get_ca(const char* ca_name, umad_ca_t* ca)
         return result;
     }
     *ca = (umad_ca_t){
-        .ca_name = LAB_DEVICE,
         .node_type = 1,
         .numports = 1,
         .ca_type = "simulator",
@@ -89,6 +92,7 @@ int umad_get_ca(const char* ca_name, umad_ca_t* ca)
         .system_guid = htobe64(facts.node_guid),
         .ports = {NULL, port},
     };
+    strcpy(ca->ca_name, port->ca_name);
     return 0;
 }
 
@@ -103,10 +107,10 @@ int umad_release_ca(umad_ca_t* ca)
 
 int umad_get_cas_names(char cas[][UMAD_CA_NAME_LEN], int max)
 {
-    if (max < 1)
-        return 0;
-    strcpy(cas[0], LAB_DEVICE);
-    return 1;
+    int count = 0;
+    for (; count < max && count < lab_adapter_count(); count++)
+        strcpy(cas[count], lab_adapter_name(count));
+    return count;
 }
 
 int umad_get_ca_portguids(const char* ca_name, __be64* portguids, int max)
@@ -124,13 +128,16 @@ int umad_get_ca_portguids(const char* ca_name, __be64* portguids, int max)
 
 struct umad_device_node* umad_get_ca_device_list(void)
 {
-    struct umad_device_node* list = calloc(2, sizeof *list);
-    if (list) {
-        list[0].ca_name = LAB_DEVICE;
-        list[1].ca_name = getenv("IBLAB_EXTRA_DEVICE");
-        list[0].next = list[1].ca_name ? &list[1] : NULL;
-        errno = 0;
-    }
+    struct umad_device_node* list = calloc(LAB_MOST_ADAPTERS + 1, sizeof *list);
+    if (!list)
+        return NULL;
+    const int count = lab_adapter_count();
+    for (int i = 0; i < count; i++)
+        list[i].ca_name = lab_adapter_name(i);
+    list[count].ca_name = getenv("IBLAB_EXTRA_DEVICE");
+    for (int i = 0; i < count && list[i + 1].ca_name; i++)
+        list[i].next = &list[i + 1];
+    errno = 0;
     return list;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The part of libibumad that uses /dev/infiniband/umad0, with its return values and errno.
+// The part of libibumad that uses /dev/infiniband/umadN, with its return values and errno.
 #include "link.h"
 
 #include <errno.h>
@@ -16,6 +16,7 @@ enum { MOST_FILES = 256, MAD_SIZE = 256, COMMON_HEADER_SIZE = 24 };
 struct file {
     bool open;
     int fd;
+    int adapter;
     unsigned id;
     uint32_t agents; // one bit for each
     pthread_mutex_t reading, writing;
@@ -71,12 +72,13 @@ int umad_open_port(const char* ca_name, int portnum)
         errno = EACCES;
         return -EIO;
     }
-    if (ca_name && strcmp(ca_name, LAB_DEVICE) != 0 && !is_extra)
-        return lab_fail(ENODEV);
+    const int adapter = lab_find_adapter(ca_name);
+    if (adapter < 0)
+        return adapter;
     if (portnum < 0 || portnum > 1)
         return lab_fail(EINVAL);
     unsigned id;
-    int fd = lab_open("umad", &id);
+    int fd = lab_open(adapter, "umad", &id);
     if (fd < 0)
         return -EIO;
 
@@ -86,7 +88,8 @@ int umad_open_port(const char* ca_name, int portnum)
         slot++;
     if (slot < MOST_FILES)
         files[slot] = (struct file){
-            true, fd, id, 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, is_extra};
+            true,    fd, adapter, id, 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
+            is_extra};
     pthread_mutex_unlock(&files_lock);
     if (slot == MOST_FILES) {
         close(fd);
@@ -126,8 +129,8 @@ int umad_register(int fd, int mgmt_class, int mgmt_version, uint8_t rmpp_version
         errno = EPROTONOSUPPORT;
         return -EPERM;
     }
-    int agent = file ? lab_command("register %u %d %d %d %llu %llu", file->id, mgmt_class,
-                                   mgmt_version, rmpp_version, methods[0], methods[1])
+    int agent = file ? lab_command(file->adapter, "register %u %d %d %d %llu %llu", file->id,
+                                   mgmt_class, mgmt_version, rmpp_version, methods[0], methods[1])
                      : -1;
     if (agent < 0)
         return -EPERM;
@@ -145,7 +148,7 @@ int umad_register_oui(int fd, int mgmt_class, uint8_t rmpp_version, uint8_t oui[
 int umad_unregister(int fd, int agentid)
 {
     struct file* file = find_file(fd);
-    if (!file || lab_command("unregister %u %d", file->id, agentid) < 0)
+    if (!file || lab_command(file->adapter, "unregister %u %d", file->id, agentid) < 0)
         return -1;
     mark_agent(file, agentid, false);
     return 0;

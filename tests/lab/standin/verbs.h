@@ -6,6 +6,8 @@
 
 #include <infiniband/verbs.h>
 
+LAB_INTERNAL int lab_adapter_of(const struct ibv_context* context);
+
 // The operations that verbs.h calls through the context.
 LAB_INTERNAL int lab_poll_cq(struct ibv_cq* cq, int most, struct ibv_wc* completions);
 LAB_INTERNAL int lab_arm_cq(struct ibv_cq* cq, int solicited_only);

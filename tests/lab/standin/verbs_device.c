@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// libibverbs' device, port queries and asynchronous events.
+// libibverbs' devices, port queries and asynchronous events.
 #include "verbs.h"
 
 #include <endian.h>
@@ -10,24 +10,41 @@
 
 #undef ibv_query_port
 
-static struct ibv_device the_device = {
-    .node_type = IBV_NODE_CA, .transport_type = IBV_TRANSPORT_IB, .name = LAB_DEVICE};
+static struct ibv_device devices[LAB_MOST_ADAPTERS];
+static pthread_once_t devices_described = PTHREAD_ONCE_INIT;
 
-static bool query(uint8_t port_num, int index, int table_size, struct lab_port* port)
+static void describe_devices(void)
+{
+    for (int i = 0; i < LAB_MOST_ADAPTERS; i++) {
+        devices[i].node_type = IBV_NODE_CA;
+        devices[i].transport_type = IBV_TRANSPORT_IB;
+        strcpy(devices[i].name, lab_adapter_name(i));
+    }
+}
+
+int lab_adapter_of(const struct ibv_context* context)
+{
+    return ibv_get_device_index(context->device);
+}
+
+static bool query(const struct ibv_context* context, uint8_t port_num, int index, int table_size,
+                  struct lab_port* port)
 {
     if (port_num == 1 && index >= 0 && index < table_size)
-        return lab_query_port(port) == 0;
+        return lab_query_port(lab_adapter_of(context), port) == 0;
     errno = EINVAL;
     return false;
 }
 
 struct ibv_device** ibv_get_device_list(int* count)
 {
-    struct ibv_device** list = calloc(2, sizeof(struct ibv_device*));
-    if (list)
-        list[0] = &the_device;
+    pthread_once(&devices_described, describe_devices);
+    struct ibv_device** list = calloc(LAB_MOST_ADAPTERS + 1, sizeof(struct ibv_device*));
+    const int listed = list ? lab_adapter_count() : 0;
+    for (int i = 0; i < listed; i++)
+        list[i] = &devices[i];
     if (count)
-        *count = list ? 1 : 0;
+        *count = listed;
     return list;
 }
 
@@ -43,14 +60,13 @@ const char* ibv_get_device_name(struct ibv_device* device)
 
 int ibv_get_device_index(struct ibv_device* device)
 {
-    return (int)(device - &the_device);
+    return (int)(device - devices);
 }
 
 __be64 ibv_get_device_guid(struct ibv_device* device)
 {
-    (void)device;
     struct lab_port port;
-    return lab_query_port(&port) == 0 ? htobe64(port.node_guid) : 0;
+    return lab_query_port(ibv_get_device_index(device), &port) == 0 ? htobe64(port.node_guid) : 0;
 }
 
 struct ibv_context* ibv_open_device(struct ibv_device* device)
@@ -61,7 +77,8 @@ struct ibv_context* ibv_open_device(struct ibv_device* device)
     }
     unsigned id;
     struct ibv_context* context = calloc(1, sizeof *context);
-    if (!context || (context->async_fd = lab_open("events", &id)) < 0) {
+    if (!context ||
+        (context->async_fd = lab_open(ibv_get_device_index(device), "events", &id)) < 0) {
         free(context);
         return NULL;
     }
@@ -98,9 +115,8 @@ int ibv_query_device(struct ibv_context* context, struct ibv_device_attr* attrib
 
 int ibv_query_port(struct ibv_context* context, uint8_t port_num, struct _compat_ibv_port_attr* out)
 {
-    (void)context;
     struct lab_port port;
-    if (!query(port_num, 0, 1, &port))
+    if (!query(context, port_num, 0, 1, &port))
         return errno;
     struct ibv_port_attr attributes = {
         .state = port.state,
@@ -126,9 +142,8 @@ int ibv_query_port(struct ibv_context* context, uint8_t port_num, struct _compat
 // As on Mellanox adapters, an unused entry has the subnet prefix and a GUID of zero.
 int ibv_query_gid(struct ibv_context* context, uint8_t port_num, int index, union ibv_gid* gid)
 {
-    (void)context;
     struct lab_port port;
-    if (!query(port_num, index, LAB_GIDS, &port))
+    if (!query(context, port_num, index, LAB_GIDS, &port))
         return -1;
     gid->global.subnet_prefix = htobe64(port.prefix);
     gid->global.interface_id = htobe64(port.guids[index]);
@@ -137,9 +152,8 @@ int ibv_query_gid(struct ibv_context* context, uint8_t port_num, int index, unio
 
 int ibv_query_pkey(struct ibv_context* context, uint8_t port_num, int index, __be16* pkey)
 {
-    (void)context;
     struct lab_port port;
-    if (!query(port_num, index, LAB_PKEYS, &port))
+    if (!query(context, port_num, index, LAB_PKEYS, &port))
         return -1;
     *pkey = htobe16(port.pkeys[index]);
     return 0;
@@ -147,9 +161,8 @@ int ibv_query_pkey(struct ibv_context* context, uint8_t port_num, int index, __b
 
 int ibv_get_pkey_index(struct ibv_context* context, uint8_t port_num, __be16 pkey)
 {
-    (void)context;
     struct lab_port port;
-    if (!query(port_num, 0, 1, &port))
+    if (!query(context, port_num, 0, 1, &port))
         return -1;
     for (int index = 0; index < LAB_PKEYS; index++)
         if (port.pkeys[index] == be16toh(pkey))

@@ -131,7 +131,7 @@ struct ibv_qp* ibv_create_qp(struct ibv_pd* pd, struct ibv_qp_init_attr* init)
     qp->depth = init->cap.max_recv_wr;
     pthread_mutex_init(&qp->sending, NULL);
     pthread_mutex_init(&qp->receiving, NULL);
-    qp->fd = lab_open("qp", &qp->base.qp_num);
+    qp->fd = lab_open(lab_adapter_of(pd->context), "qp", &qp->base.qp_num);
     if (qp->fd >= 0 && (errno = start_adapter(qp)) == 0)
         return &qp->base;
     if (qp->fd >= 0)
@@ -144,7 +144,7 @@ int ibv_destroy_qp(struct ibv_qp* base)
 {
     struct qp* qp = (struct qp*)base;
     lab_slow_call("IBLAB_FIRMWARE", "destroy_qp");
-    if (lab_command("attachments %u", base->qp_num) > 0)
+    if (lab_command(lab_adapter_of(base->context), "attachments %u", base->qp_num) > 0)
         return EBUSY;
     shutdown(qp->fd, SHUT_RDWR);
     pthread_join(qp->adapter, NULL);
@@ -193,7 +193,8 @@ int ibv_modify_qp(struct ibv_qp* base, struct ibv_qp_attr* attributes, int mask)
         pthread_mutex_unlock(&qp->receiving);
     }
     bool receiving = state == IBV_QPS_RTR || state == IBV_QPS_RTS;
-    return -lab_command("modify %u %d %u %u", base->qp_num, receiving, qp->pkey_index, qp->qkey);
+    return -lab_command(lab_adapter_of(base->context), "modify %u %d %u %u", base->qp_num,
+                        receiving, qp->pkey_index, qp->qkey);
 }
 
 static int change_attachment(const char* verb, const struct ibv_qp* qp, const union ibv_gid* mgid,
@@ -201,7 +202,7 @@ static int change_attachment(const char* verb, const struct ibv_qp* qp, const un
 {
     char text[INET6_ADDRSTRLEN];
     inet_ntop(AF_INET6, mgid->raw, text, sizeof text);
-    return -lab_command("%s %u %s %u", verb, qp->qp_num, text, mlid);
+    return -lab_command(lab_adapter_of(qp->context), "%s %u %s %u", verb, qp->qp_num, text, mlid);
 }
 
 int ibv_attach_mcast(struct ibv_qp* qp, const union ibv_gid* mgid, uint16_t mlid)
