@@ -25,10 +25,8 @@ cached() {
 units_of() {
     for package; do
         case $package in
-        opensm) echo opensm.service ;;
         ibacm) echo ibacm.service ibacm.socket ;;
-        nginx) echo nginx.service ;;
-        prometheus) echo prometheus.service ;;
+        munge | nginx | opensm | prometheus | slurmctld | slurmd) echo "$package.service" ;;
         esac
     done
 }

@@ -42,6 +42,13 @@ def new_lab():
         yield opener
 
 
+@pytest.fixture(scope="module")
+def new_module_lab():
+    """Starts labs for the fixtures that a file's tests share."""
+    with lab_opener() as opener:
+        yield opener
+
+
 @pytest.fixture
 def lab(new_lab):
     """Eight nodes for this test alone, two on each leaf."""

@@ -8,6 +8,7 @@ REPOSITORY = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("IBRESOLVED_BUILD", REPOSITORY / "build")).resolve()
 
 DAEMON = BUILD / "daemon/ibresolved"
+CLI = BUILD / "client/cli/resolve-cli"
 MAP_TOOL = BUILD / "map/ibresolved-map"
 SHIM = BUILD / "client/libibresolve-preload.so"
 RELAY = BUILD / "tests/lab/lab-relay"
@@ -16,7 +17,7 @@ STANDIN = BUILD / "tests/lab/liblab-standin.so"
 # An ordinary user's PATH lacks sbin, where Debian keeps opensm, ibacm and saquery.
 SEARCH_PATH = os.pathsep.join(
     [
-        str(BUILD / "client/cli"),
+        str(CLI.parent),
         str(MAP_TOOL.parent),
         os.environ.get("PATH", os.defpath),
         "/usr/sbin",

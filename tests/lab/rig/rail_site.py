@@ -7,7 +7,7 @@ from .daemons import Daemon, merged
 from .host import Host
 from .lab import Lab
 from .oracle import PathRecord
-from .sandbox import Sandbox
+from .sandbox import Sandbox, UserNamespace
 
 FIRST_OWN_PREFIX = 0xFEC0_0000_0000_0001
 
@@ -56,13 +56,13 @@ class RailSite:
     def host(self, number: int) -> Host:
         return self.hosts[number - 1]
 
-    def sandbox(self, number: int = 1) -> Sandbox:
+    def sandbox(self, number: int = 1, users: Optional[UserNamespace] = None) -> Sandbox:
         """A host's own network, where the IP route to a rail has that rail's source address.
 
         Its system resolver knows the names in `etc_hosts`, and no others.
         """
         host = self.host(number)
-        sandbox = Sandbox(host, network=True)
+        sandbox = Sandbox(host, network=True, users=users)
         addresses = "".join(f"address add {ip}/24 dev lo\n" for ip in host.ips)
         sandbox.run(["ip", "-batch", "-"], input=addresses)
         sandbox.use_etc_hosts(self.etc_hosts)
@@ -86,8 +86,8 @@ class RailSite:
         self, source: int, destination: int, rail: int, **fields: int | str | None
     ) -> Optional[PathRecord]:
         """What that rail's SA says of two hosts. Takes the fields of Lab.paths."""
-        ends = (self.host(number).adapters[rail] for number in (source, destination))
-        return self.labs[rail].path(*ends, **fields)
+        near, far = (self.host(number).adapters[rail] for number in (source, destination))
+        return self.labs[rail].path(near, far, **fields)
 
     def path_queries(self, number: int = 1) -> list[int]:
         """How many each of a host's adapters has sent."""
