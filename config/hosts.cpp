@@ -4,6 +4,7 @@
 #include "endpoints.hpp"
 #include "formats.hpp"
 #include "lines.hpp"
+#include "port_gid.hpp"
 #include "report.hpp"
 #include "text.hpp"
 
@@ -52,9 +53,9 @@ std::optional<Host> parse_host(const Fields& fields, Pkey pkey, size_t line, Rep
     auto address = parse_address(fields[0]);
     if (!address)
         return skip(fields[0], allowed_address);
-    const auto gid = parse_gid(fields[1]);
-    if (!gid || gid->guid == Guid{} || gid->is_multicast())
-        return skip(fields[1], "a port's GID such as fe80::2:c903:1:2345");
+    const auto gid = parse_port_gid(fields[1]);
+    if (!gid)
+        return skip(fields[1], "a port's GID: " + why_not_port_gid(fields[1]));
     return Host{std::move(*address), *gid, pkey};
 }
 

@@ -5,6 +5,7 @@
 
 #include "address.hpp"
 #include "path.hpp"
+#include "port_gid.hpp"
 #include "text.hpp"
 
 #include <fmt/format.h>
@@ -25,8 +26,8 @@ inline std::optional<End> parse_end(std::string_view text)
 {
     const std::string prefix = lower_case(text.substr(0, 4));
     if (prefix == "gid:") {
-        const auto gid = parse_gid(text.substr(4));
-        return gid && *gid ? std::optional<End>{*gid} : std::nullopt;
+        const auto gid = parse_port_gid(text.substr(4));
+        return gid ? std::optional<End>{*gid} : std::nullopt;
     }
     if (prefix == "lid:") {
         const auto lid = parse_number(text.substr(4), max_unicast_lid);
@@ -36,6 +37,15 @@ inline std::optional<End> parse_end(std::string_view text)
         return std::nullopt;
     const auto address = Address::parse(text);
     return address ? std::optional<End>{*address} : std::nullopt;
+}
+
+// A printable message for a text that parse_end() refuses.
+inline std::string why_not_end(std::string_view text)
+{
+    if (lower_case(text.substr(0, 4)) == "gid:")
+        return fmt::format("'{}' is not a port's GID: {}", printable(text),
+                           why_not_port_gid(text.substr(4)));
+    return fmt::format("'{}' is not {}", printable(text), end_syntax);
 }
 
 // Whether a destination that was not found may be a GID without its prefix.

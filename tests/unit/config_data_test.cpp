@@ -71,9 +71,24 @@ TEST_CASE("a bad host is reported and the rest loads")
     const std::pair<std::string, const char*> cases[] = {
         {"b", "hosts:2: expected 'address GID"},
         {"b fe80::2 fe80::3", "expected 'address GID"},
-        {"b 0x0002c90300012345", "is not a port's GID"},
-        {"b fe80::", "is not a port's GID"},
-        {"b ff12::1", "is not a port's GID"},
+        {"b 0x0002c90300012345", "is not a port's GID: it looks like a GUID"},
+        {"b 0x2c90300012345", "gives fe80::2:c903:1:2345"},
+        {"b 0002C90300012345", "gives fe80::2:c903:1:2345"},
+        {"b 0002:c903:0001:2345", "gives fe80::2:c903:1:2345"},
+        {"b 00:02:c9:03:00:01:23:45", "gives fe80::2:c903:1:2345"},
+        {"b 0:2:c9:3:0:1:23:45", "gives fe80::2:c903:1:2345"},
+        {"b 00-02-C9-03-00-01-23-45", "gives fe80::2:c903:1:2345"},
+        {"b 00:00:00:00:00:00:00:00", "a GUID of zero"},
+        {"b 0xfe800000000000000002c90300012345", "notation; write fe80::2:c903:1:2345"},
+        {"b 80:00:00:48:fe:80:00:00:00:00:00:00:00:02:c9:03:00:01:23:45",
+         "hardware address; write fe80::2:c903:1:2345"},
+        {"b 192.0.2.1", "looks like an IP address"},
+        {"b ::ffff:192.0.2.1", "looks like an IP address"},
+        {"b 0000:0000:0000:0000:0000:ffff:c000:0201", "looks like an IP address"},
+        {"b ::1", "looks like an IP address"},
+        {"b fe80::", "its GUID is zero"},
+        {"b ff12::1", "it is a multicast GID"},
+        {"b node7", "is not a port's GID: write the subnet prefix"},
         {"192.0.2.010 fe80::2", "is not an IPv4 address"},
         {"fe80::1%ib0 fe80::2", "is not an IPv4 address"},
         {"b, fe80::2", "'b,' is not"},
@@ -85,6 +100,15 @@ TEST_CASE("a bad host is reported and the rest loads")
         CHECK(hosts("a fe80::1\n" + line + "\nc fe80::3\n", warnings) ==
               Hosts{host("a", 1), host("c", 3)});
         CHECK(only(warnings) == message);
+    }
+}
+
+TEST_CASE("a GID may have any subnet prefix")
+{
+    for (const std::string gid : {"fec0:0:0:1:2:c903:1:2345", "2001:db8::2:c903:1:2345", "::10:1",
+                                  "::2:c903:1:2345", "0:0:0:1:2:c903:1:2345", "1::10:1"}) {
+        Warnings warnings;
+        CHECK(hosts("a " + gid, warnings) == Hosts{{address("a"), parse_gid(gid).value()}});
     }
 }
 
