@@ -4,11 +4,21 @@
 
 #include "formats.hpp"
 #include "input_file.hpp"
+#include "out_of_memory.hpp"
 #include "report.hpp"
 #include "settings.hpp"
 
 namespace ibr::config {
 namespace {
+
+template <typename Read>
+auto read_input(const std::string& file, Read read)
+try {
+    auto input = open_file(file);
+    return read(input);
+} catch (const std::bad_alloc&) {
+    throw out_of_memory_reading(file);
+}
 
 // A missing file is not an error even if a flag names it, because ibacm also runs without it.
 std::optional<std::string> find_ibacm_file(const std::string& named, const char* usual,
@@ -27,8 +37,8 @@ IpAddresses load_ibacm_options(const Flags& flags, Config& config, Warnings& war
     const auto file = find_ibacm_file(flags.options_file, default_options_file, warnings);
     if (!file)
         return IpAddresses::ignored;
-    auto input = open_file(*file);
-    return read_ibacm_options(input, *file, config, warnings);
+    return read_input(
+        *file, [&](auto& input) { return read_ibacm_options(input, *file, config, warnings); });
 }
 
 std::vector<EndpointSetting> load_ibacm_addresses(const Flags& flags, IpAddresses ip_addresses,
@@ -37,8 +47,9 @@ std::vector<EndpointSetting> load_ibacm_addresses(const Flags& flags, IpAddresse
     const auto file = find_ibacm_file(flags.address_file, default_address_file, warnings);
     if (!file)
         return {};
-    auto input = open_file(*file);
-    return read_ibacm_addresses(input, *file, ip_addresses, warnings);
+    return read_input(*file, [&](auto& input) {
+        return read_ibacm_addresses(input, *file, ip_addresses, warnings);
+    });
 }
 
 // True if the file sets the endpoints.
@@ -47,8 +58,7 @@ bool load_yaml(const Flags& flags, Config& config)
     if (flags.yaml_file.empty() && !file_exists(default_yaml_file))
         return false;
     const std::string file = flags.yaml_file.empty() ? default_yaml_file : flags.yaml_file;
-    auto input = open_file(file);
-    return read_yaml(input, file, config);
+    return read_input(file, [&](auto& input) { return read_yaml(input, file, config); });
 }
 
 void apply_flags(const Flags& flags, Config& config)
@@ -86,8 +96,7 @@ std::string migrate(const Flags& flags, Warnings& warnings)
 
 std::vector<Host> load_hosts(const std::string& file, Warnings& warnings)
 {
-    auto input = open_file(file);
-    return read_hosts(input, file, warnings);
+    return read_input(file, [&](auto& input) { return read_hosts(input, file, warnings); });
 }
 
 RouteDump load_routes(const std::string& file, std::span<const Guid> ports, Warnings& warnings)
@@ -95,8 +104,8 @@ RouteDump load_routes(const std::string& file, std::span<const Guid> ports, Warn
     // Take the age before opening. If the file is replaced in between, its rows then seem older
     // than they are, which is safe.
     const Duration age = file_age(file);
-    auto input = open_file(file);
-    return {age, read_routes(input, file, ports, warnings)};
+    return {age, read_input(
+                     file, [&](auto& input) { return read_routes(input, file, ports, warnings); })};
 }
 
 } // namespace ibr::config

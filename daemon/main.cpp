@@ -3,6 +3,7 @@
 #include "command_line.hpp"
 #include "daemon.hpp"
 #include "log.hpp"
+#include "out_of_memory.hpp"
 #include "text.hpp"
 
 #include <sysexits.h>
@@ -58,6 +59,7 @@ int run(const CommandLine& line)
 
 int main(int argc, char** argv)
 try {
+    exit_when_out_of_memory("ibresolved");
     const auto parsed = parse_command_line(argc, argv);
     const auto* line = std::get_if<CommandLine>(&parsed);
     const int status = line ? run(*line) : std::get<int>(parsed);
@@ -65,6 +67,6 @@ try {
     return status;
 } catch (const std::exception& error) {
     log::flush();
-    complain(error.what());
+    complain(reason_of(error));
     return EXIT_FAILURE;
 }

@@ -2,6 +2,8 @@
 // Reads the configuration and the hosts file, and turns their errors into text.
 #include "settings.hpp"
 
+#include "out_of_memory.hpp"
+
 #include <fmt/format.h>
 
 #include <future>
@@ -58,7 +60,7 @@ Settings read_config(const config::Flags& flags)
     try {
         settings.config = config::load(flags, settings.warnings);
     } catch (const std::exception& error) {
-        settings.error = error.what();
+        settings.error = reason_of(error);
     }
     return settings;
 }
@@ -73,7 +75,7 @@ Settings with_hosts(Settings settings)
         settings.hosts =
             file.empty() ? std::vector<Host>{} : config::load_hosts(file, settings.warnings);
     } catch (const std::exception& error) {
-        settings.error = error.what();
+        settings.error = reason_of(error);
     }
     return settings;
 }

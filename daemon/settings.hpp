@@ -9,7 +9,8 @@ namespace ibr {
 struct Settings {
     std::optional<config::Config> config;
     std::optional<std::vector<Host>> hosts;
-    std::string error = "no thread could be started to read the files"; // why one is missing
+    // Why one is missing.
+    std::string error = "out of memory or threads while reading the files";
     config::Warnings warnings;
 };
 

@@ -4,6 +4,7 @@
 #include "config.hpp"
 #include "fetcher.hpp"
 #include "log.hpp"
+#include "out_of_memory.hpp"
 #include "publisher.hpp"
 #include "subcommands.hpp"
 #include "text.hpp"
@@ -170,7 +171,7 @@ private:
 int fail_with(const std::exception& error, int status)
 {
     log::flush();
-    fmt::print(stderr, "{}: {}\n", program, printable(error.what()));
+    fmt::print(stderr, "{}: {}\n", program, printable(reason_of(error)));
     return status;
 }
 
@@ -178,6 +179,7 @@ int fail_with(const std::exception& error, int status)
 
 int main(int argc, char** argv)
 try {
+    exit_when_out_of_memory(program);
     const int status = CommandLine().run(argc, argv);
     log::flush();
     if (std::fflush(stdout) != 0)

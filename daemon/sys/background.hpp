@@ -20,18 +20,24 @@ public:
     {
     }
 
-    // work() must use only what it captured by value, and must not throw. done() is called on the
-    // loop with its result. If no thread can be started, done() gets a default-constructed result.
+    // work() must use only what it captured by value, and may throw only std::bad_alloc. done() is
+    // called on the loop with its result. If no thread can be started, or work() runs out of
+    // memory, done() gets a default-constructed result.
     template <typename Work, typename Done>
     void run(Work work, Done done)
     {
         const auto slot = inbox_.slot();
+        const auto give_up = [done] { done(decltype(work()){}); };
         try {
-            std::thread([slot, work, done] {
-                slot->post([done, result = work()]() mutable { done(std::move(result)); });
+            std::thread([slot, work, done, give_up] {
+                try {
+                    slot->post([done, result = work()]() mutable { done(std::move(result)); });
+                } catch (const std::bad_alloc&) {
+                    slot->post(give_up);
+                }
             }).detach();
         } catch (const std::system_error&) {
-            slot->post([done] { done(decltype(work()){}); });
+            slot->post(give_up);
         }
     }
 
