@@ -8,10 +8,13 @@
 
 namespace ibr::cli {
 
-// The arguments, with each list expanded. control::parse_end() accepts every one.
+// The arguments, with each list expanded. control::parse_end() accepts every one. An argument is a
+// list if it has a bracket, a comma or a blank, and then gives at least one host. Any other
+// argument is kept as it is, even if it is a repeat.
 std::deque<std::string> destinations_of(const Options& options);
 
-// The same with the hosts of each --file, or else those on standard input. It is never empty.
+// The hosts of the arguments and of each --file, or else those on standard input. Each comes once,
+// in lower case. It is never empty.
 std::deque<std::string> hosts_to_warm(const Options& options);
 
 } // namespace ibr::cli

@@ -1,38 +1,41 @@
 // SPDX-License-Identifier: MIT
-// Expands host lists in Slurm's notation, and folds names back into it.
+// Collects the hosts that lists and host files name, and folds names back into a list.
 #pragma once
+
+#include "host_file.hpp"
 
 #include <deque>
 #include <istream>
-#include <string>
 #include <unordered_set>
-#include <vector>
 
 namespace ibr::cli {
 
-// Collects hosts from lists such as "rack[1-2]n[01-16,20]-ib,login1". It keeps each host once, in
-// lower case, in the order of first mention. Its functions throw Failure.
+// Collects hosts from lists such as "rack[1-2]n[01-16,20]-ib,login1". It keeps each host once,
+// whatever its case, in the order and spelling of its first mention. Its functions throw Failure.
 class HostList {
 public:
-    // The default limit is enough for five full subnets.
-    explicit HostList(size_t max_hosts = 262'144) : max_hosts_(max_hosts) {}
-    HostList(const HostList&) = delete;
-    HostList& operator=(const HostList&) = delete;
-    ~HostList() = default;
+    // This is enough for five full subnets.
+    static constexpr size_t default_max_hosts = 262'144;
 
-    void add(std::string_view line);
-    // Adds every line of a text file. A '#' starts a comment.
+    explicit HostList(size_t max_hosts = default_max_hosts) : max_hosts_(max_hosts) {}
+
+    // Reads the arguments as one line, because the shell splits $LSB_MCPU_HOSTS into words.
+    void add(const std::vector<std::string>& arguments);
+    // Adds every line of a text file.
     void read(std::istream& input, std::string_view file);
 
-    [[nodiscard]] const std::deque<std::string>& hosts() const { return hosts_; }
+    // It leaves out each host that "^host" excludes, before or after its mention.
+    [[nodiscard]] std::deque<std::string> hosts() const;
 
 private:
-    void add_pattern(std::string_view pattern);
-    void add_host(std::string host);
+    void add_line(std::string_view line);
+    void add_host(std::string host, bool is_excluded);
 
     size_t max_hosts_;
+    HostFileParser parser_;
     std::deque<std::string> hosts_;
-    std::unordered_set<std::string_view> seen_;
+    std::unordered_set<std::string> seen_; // these two are in lower case
+    std::unordered_set<std::string> excluded_;
     size_t mentions_ = 0;
     size_t lines_ = 0;
     size_t bytes_ = 0;

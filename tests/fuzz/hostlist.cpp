@@ -21,13 +21,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size)
     } catch (const Failure&) {
         return 0;
     }
-    require(list.hosts().size() <= max_hosts);
-    for (const std::string& host : list.hosts())
+    const std::deque<std::string> hosts = list.hosts();
+    require(hosts.size() <= max_hosts);
+    for (const std::string& host : hosts)
         require(!host.empty() && host.size() < 64 && printable(host) == host);
 
     // What warm says has failed can be given to it again.
     HostList again(max_hosts);
-    again.add(fold({list.hosts().begin(), list.hosts().end()}));
-    require(again.hosts() == list.hosts());
+    again.add({fold({hosts.begin(), hosts.end()})});
+    require(again.hosts() == hosts);
     return 0;
 }
