@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 // The commands `cache`, `flush` and `verify`.
 #include "control_client.hpp"
-#include "destinations.hpp"
 #include "formatting.hpp"
+#include "selection.hpp"
+
+#include <unordered_set>
 
 namespace ibr::cli {
 namespace {
@@ -39,19 +41,53 @@ void add_row(TextTable& table, const AddressItem& item)
                age_cell(item.entry), item.entry.origin});
 }
 
+// What tells an entry from all others.
+std::string identity_of(const ItemOf<CacheCommand>& item)
+{
+    if (const auto* path = std::get_if<PathItem>(&item.value))
+        return path->entry.port + json::to_text(path->query);
+    const auto& address = std::get<AddressItem>(item.value);
+    return fmt::format("{} {} {}", address.entry.port, address.address, address.pkey.value);
+}
+
+// Gives each path and address once, although the destinations of two requests may share a port.
+Unmatched list_cache(const Options& options, CacheCommand command,
+                     const std::function<void(const ItemOf<CacheCommand>&)>& on_item)
+{
+    std::unordered_set<std::string> listed;
+    return select_destinations(options, [&](const auto& one, const auto& several) {
+        command.destination = one;
+        command.destinations = several;
+        Matches matches;
+        matches.misses =
+            call(options, command, [&](const ItemOf<CacheCommand>& item) {
+                if (std::holds_alternative<UnknownItem>(item.value))
+                    return;
+                matches.any = true;
+                if (options.destinations.empty() || listed.insert(identity_of(item)).second)
+                    on_item(item);
+            }).value;
+        return matches;
+    });
+}
+
 // Each entry takes one line, which keeps a large cache small and easy to search.
 void print_cache_as_json(const Options& options, const CacheCommand& command)
 {
     std::string paths;
     std::string addresses;
-    call(options, command, [&](const ItemOf<CacheCommand>& item) {
-        if (std::holds_alternative<UnknownItem>(item.value))
-            return;
+    const Unmatched unmatched = list_cache(options, command, [&](const ItemOf<CacheCommand>& item) {
         std::string& lines = std::holds_alternative<PathItem>(item.value) ? paths : addresses;
         lines.append(lines.empty() ? "\n    " : ",\n    ").append(item.original.text);
     });
+    std::string misses;
+    json::for_each_field(unmatched, [&](std::string_view name, const auto& list) {
+        if (list)
+            misses += fmt::format(",\n  \"{}\": {}", name, json::to_text(*list));
+    });
     for (const std::string_view piece : std::initializer_list<std::string_view>{
-             "{\n  \"paths\": [", paths, "\n  ],\n  \"addresses\": [", addresses, "\n  ]\n}\n"})
+             "{\n  \"paths\": [", paths, "\n  ],\n  \"addresses\": [", addresses, "\n  ]", misses,
+             "\n}\n"})
         print(piece);
 }
 
@@ -62,7 +98,7 @@ void print_cache_as_text(const Options& options, const CacheCommand& command)
     paths.add_heading(
         {"PORT", "DESTINATION", "LID", "P_KEY", "SL", "MTU", "GB/S", "AGE", "ORIGIN", "NOTES"});
     addresses.add_heading({"PORT", "ADDRESS", "P_KEY", "GID", "AGE", "ORIGIN"});
-    call(options, command, [&](const ItemOf<CacheCommand>& item) {
+    const Unmatched unmatched = list_cache(options, command, [&](const ItemOf<CacheCommand>& item) {
         if (const auto* path = std::get_if<PathItem>(&item.value))
             add_row(paths, *path);
         else if (const auto* address = std::get_if<AddressItem>(&item.value))
@@ -73,7 +109,17 @@ void print_cache_as_text(const Options& options, const CacheCommand& command)
             print(table->render() + '\n');
     print_line(fmt::format("{} and {}.", count_text(paths.size() - 1, "path"),
                            count_text(addresses.size() - 1, "address", "addresses")));
+    complain_of(unmatched);
 }
+
+// What `flush --json` prints.
+struct FlushReport {
+    uint64_t paths = 0;
+    uint64_t addresses = 0;
+    Omittable<uint64_t> set_aside;
+    Inline<Unmatched> unmatched;
+    JSON_FIELDS(paths, addresses, set_aside, unmatched)
+};
 
 // What `verify --json` prints.
 struct VerifyReport {
@@ -95,8 +141,6 @@ void add_row(TextTable& table, const Difference& item)
 // Nothing is printed until the whole reply has come, so a pager cannot keep the daemon waiting.
 Exit run(const Options& options, CacheCommand command)
 {
-    for (const std::string& destination : destinations_of(options))
-        command.destination = parse_end(destination).value();
     // The daemon lists both kinds by default, so --paths has to turn the addresses off.
     if (command.paths && !command.addresses)
         command.addresses = false;
@@ -109,16 +153,31 @@ Exit run(const Options& options, CacheCommand command)
     return Exit::success;
 }
 
+// It succeeds even if nothing matched. Scripts flush a host on every node, and most have no path to
+// it.
 Exit run(const Options& options, FlushCommand command)
 {
-    for (const std::string& destination : destinations_of(options))
-        command.destination = parse_end(destination).value();
-    const auto [result, original] = call(options, command);
-    if (options.json)
-        print_json(original);
-    else
-        print_line(fmt::format("Flushed {} and {}.", count_text(result.paths, "path"),
-                               count_text(result.addresses, "address", "addresses")));
+    FlushReport report;
+    report.unmatched = {select_destinations(options, [&](const auto& one, const auto& several) {
+        command.destination = one;
+        command.destinations = several;
+        const FlushResult result = call(options, command).value;
+        report.paths += result.paths;
+        report.addresses += result.addresses;
+        if (result.set_aside)
+            report.set_aside = report.set_aside.value_or(0) + *result.set_aside;
+        return Matches{result.paths + result.addresses > 0, result.misses};
+    })};
+    if (options.json) {
+        print_json(report);
+        return Exit::success;
+    }
+    print_line(fmt::format("Flushed {} and {}.", count_text(report.paths, "path"),
+                           count_text(report.addresses, "address", "addresses")));
+    if (report.set_aside)
+        print_line(fmt::format("The fabric map is set aside for {} until a later lease.",
+                               count_text(*report.set_aside, "destination")));
+    complain_of(report.unmatched);
     return Exit::success;
 }
 

@@ -93,29 +93,6 @@ std::unique_ptr<Task> start(const CommandContext& context, const MonitorCommand&
     return context.feed.subscribe(reply.output());
 }
 
-std::unique_ptr<Task> start(const CommandContext& context, const FlushCommand& command,
-                            ReplyTo<FlushCommand> reply)
-{
-    Resolver& resolver = context.daemon.resolver;
-    FlushResult total;
-    const auto flush = [&](std::optional<PortId> port) {
-        const auto flushed = resolver.flush(port, command.destination.value_or(End{}));
-        total.paths += flushed.paths;
-        total.addresses += flushed.addresses;
-    };
-    if (command.ports) {
-        for (const auto& [id, port] : resolver.ports())
-            if (covers(command.ports, port.info().name()))
-                flush(id);
-    } else {
-        flush(std::nullopt);
-    }
-    log::info("user {} flushed {} paths and {} addresses", context.user, total.paths,
-              total.addresses);
-    reply.finish(total);
-    return nullptr;
-}
-
 std::unique_ptr<Task> start(const CommandContext& context, const ReloadCommand&,
                             ReplyTo<ReloadCommand> reply)
 {

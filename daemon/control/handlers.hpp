@@ -24,6 +24,8 @@ std::unique_ptr<Task> start(const CommandContext& context, const ExplainCommand&
                             ReplyTo<ExplainCommand> reply);
 std::unique_ptr<Task> start(const CommandContext& context, const CacheCommand& command,
                             ReplyTo<CacheCommand> reply);
+std::unique_ptr<Task> start(const CommandContext& context, const FlushCommand& command,
+                            ReplyTo<FlushCommand> reply);
 std::unique_ptr<Task> start(const CommandContext& context, const VerifyCommand& command,
                             ReplyTo<VerifyCommand> reply);
 

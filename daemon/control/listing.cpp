@@ -2,6 +2,9 @@
 // The `cache` command: it lists cached paths and addresses, a few in each turn.
 #include "describe.hpp"
 #include "handlers.hpp"
+#include "misses.hpp"
+
+#include <algorithm>
 
 namespace ibr::control {
 namespace {
@@ -16,29 +19,66 @@ class Listing : public Task {
 public:
     Listing(const Resolver& resolver, CacheCommand command, ReplyTo<CacheCommand> reply)
         : resolver_(resolver), command_(std::move(command)),
-          destination_(command_.destination.value_or(End{})), reply_(reply)
+          destinations_(destinations_in(command_)), reply_(reply)
     {
-        if (!std::holds_alternative<Lid>(destination_))
-            for (const auto& [id, port] : resolver_.ports())
-                guids_.merge(resolver_.ports_named(port, destination_));
     }
 
     Time step() override
     {
+        if (keys_.size() < destinations_.size()) {
+            find_some_keys();
+            return at_once;
+        }
         effort_ = effort_per_turn;
         if ((command_.paths.value_or(true) && !list_paths()) ||
             (command_.addresses.value_or(true) && !list_addresses()))
             return at_once;
-        reply_.finish({});
+        reply_.finish(destinations_.empty() ? Misses{} : misses());
         return after_next_event;
     }
 
 private:
-    [[nodiscard]] bool matches(uint16_t partition, const Gid& gid, Lid lid) const
+    // What an entry must have to belong to a destination.
+    using Key = std::variant<Guid, Lid>;
+
+    void find_some_keys()
+    {
+        const size_t end = std::min(keys_.size() + destinations_per_turn, destinations_.size());
+        while (keys_.size() < end) {
+            const End& destination = destinations_[keys_.size()];
+            std::set<Key>& keys = keys_.emplace_back();
+            if (const auto* lid = std::get_if<Lid>(&destination))
+                keys.insert(*lid);
+            else
+                for (const auto& [id, port] : resolver_.ports())
+                    for (const Guid guid : resolver_.ports_named(port, destination))
+                        keys.insert(guid);
+            wanted_.insert(keys.begin(), keys.end());
+        }
+    }
+
+    // Returns whether to list the entry, and notes the destinations that it matches.
+    bool select(uint16_t partition, const Gid& gid, Lid lid)
     {
         if (command_.pkey && command_.pkey->pkey.partition() != partition)
             return false;
-        return destination_ == End{} || destination_ == End{lid} || guids_.contains(gid.guid);
+        bool is_wanted = destinations_.empty();
+        for (const Key key : {Key(gid.guid), Key(lid)}) {
+            if (wanted_.contains(key)) {
+                matched_.insert(key);
+                is_wanted = true;
+            }
+        }
+        return is_wanted;
+    }
+
+    [[nodiscard]] Misses misses() const
+    {
+        Misses misses = no_misses(resolver_);
+        for (size_t i = 0; i < destinations_.size(); ++i)
+            if (std::ranges::none_of(keys_[i], [&](Key key) { return matched_.contains(key); }))
+                add_miss(misses, destinations_[i], !keys_[i].empty());
+        return misses;
     }
 
     // These three return whether they have reached the end.
@@ -61,7 +101,7 @@ private:
             if (!covers(command_.ports, port.info().name()))
                 continue;
             const auto list = [&, &port = port](const PathQuery& query, const auto& entry) {
-                if (matches(entry.value.pkey.partition(), entry.value.dgid, entry.value.dlid))
+                if (select(entry.value.pkey.partition(), entry.value.dgid, entry.value.dlid))
                     add(PathItem{{describe(port, entry, resolver_.policy().paths.max_age)},
                                  query_fields(query),
                                  path_fields(entry.value)});
@@ -76,10 +116,11 @@ private:
     {
         const auto list = [&](const AddressKey& key, const auto& entry) {
             const Endpoint* endpoint = resolver_.endpoints().find(key.endpoint);
-            if (!endpoint || !matches(key.endpoint.partition, entry.value, Lid{}))
+            if (!endpoint)
                 return;
             const Port& port = resolver_.ports().at(key.endpoint.port);
-            if (covers(command_.ports, port.info().name()))
+            if (covers(command_.ports, port.info().name()) &&
+                select(key.endpoint.partition, entry.value, Lid{}))
                 add(AddressItem{{describe(port, entry, resolver_.policy().addresses.max_age)},
                                 to_string(key.address),
                                 endpoint->pkey,
@@ -106,9 +147,11 @@ private:
 
     const Resolver& resolver_;
     CacheCommand command_;
-    End destination_;
+    std::vector<End> destinations_;
     ReplyTo<CacheCommand> reply_;
-    std::set<Guid> guids_;
+    std::vector<std::set<Key>> keys_; // for each destination
+    std::set<Key> wanted_;
+    std::set<Key> matched_;
     std::map<PortId, std::optional<PathQuery>> last_path_;
     std::optional<AddressKey> last_address_;
     int effort_ = 0;

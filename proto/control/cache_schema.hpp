@@ -6,6 +6,16 @@
 
 namespace ibr::control {
 
+// The destinations of a request that matched nothing. All is omitted if the request had none.
+struct Misses {
+    Omittable<std::vector<End>> unmatched;
+    // Those of them that are names or IP addresses for which the daemon has no GID.
+    Omittable<std::vector<End>> unknown;
+    // Whether the settings allow an unknown name to be looked up with the system resolver.
+    Omittable<bool> system_resolver;
+    JSON_FIELDS(unmatched, unknown, system_resolver)
+};
+
 // ---- cache ----
 
 struct CacheEntry {
@@ -35,18 +45,22 @@ struct AddressItem {
 
 struct CacheCommand {
     static constexpr CommandInfo info{.name = "cache", .help = "List what is cached"};
-    static constexpr std::array options{
-        port_option, no_option, Option{"-k,--pkey", "P_KEY", "Only this partition"},
-        Option{"--paths", "", "Only paths"}, Option{"--addresses", "", "Only learned addresses"}};
+    static constexpr std::array options{port_option,
+                                        no_option,
+                                        no_option,
+                                        Option{"-k,--pkey", "P_KEY", "Only this partition"},
+                                        Option{"--paths", "", "Only paths"},
+                                        Option{"--addresses", "", "Only learned addresses"}};
     using Item = std::variant<UnknownItem, PathItem, AddressItem>;
-    using Result = EmptyResult;
+    using Result = Misses;
 
     Omittable<PortNames> ports;
     Omittable<End> destination;
+    Omittable<Destinations> destinations;
     Omittable<Partition> pkey;
     Omittable<bool> paths; // these two are true if omitted
     Omittable<bool> addresses;
-    JSON_FIELDS(ports, destination, pkey, paths, addresses)
+    JSON_FIELDS(ports, destination, destinations, pkey, paths, addresses)
 };
 
 // ---- flush ----
@@ -54,19 +68,23 @@ struct CacheCommand {
 struct FlushResult {
     uint64_t paths = 0;
     uint64_t addresses = 0;
-    JSON_FIELDS(paths, addresses)
+    // The number of destinations for which the fabric map no longer answers.
+    Omittable<uint64_t> set_aside;
+    Inline<Misses> misses;
+    JSON_FIELDS(paths, addresses, set_aside, misses)
 };
 
 struct FlushCommand {
     static constexpr CommandInfo info{.name = "flush",
                                       .help = "Drop all that is cached, or a part",
                                       .access = Access::privileged};
-    static constexpr std::array options{port_option, no_option};
+    static constexpr std::array options{port_option, no_option, no_option};
     using Result = FlushResult;
 
     Omittable<PortNames> ports;
     Omittable<End> destination;
-    JSON_FIELDS(ports, destination)
+    Omittable<Destinations> destinations;
+    JSON_FIELDS(ports, destination, destinations)
 };
 
 // ---- verify ----

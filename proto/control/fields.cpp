@@ -154,6 +154,11 @@ void encode(Writer& out, const control::PortNames& ports)
     encode(out, ports.names);
 }
 
+void encode(Writer& out, const control::Destinations& destinations)
+{
+    encode(out, destinations.ends);
+}
+
 void encode(Writer& out, const control::Counts& counts)
 {
     out.add("{");
@@ -208,6 +213,13 @@ void decode(const Value& in, control::PortNames& ports)
             in.reject("a list of names such as \"mlx5_0:1\"");
         ports.names.push_back(name.find(':') == std::string::npos ? name + ":1" : name);
     }
+}
+
+void decode(const Value& in, control::Destinations& destinations)
+{
+    decode(in, destinations.ends);
+    if (destinations.ends.empty())
+        in.reject("a list of at least one destination");
 }
 
 void decode(const Value& in, control::Counts& counts)

@@ -24,6 +24,11 @@ struct PortNames {
     std::vector<std::string> names;
 };
 
+// The destinations that a command is limited to. There is at least one, since none would mean all.
+struct Destinations {
+    std::vector<End> ends;
+};
+
 // An object with a count for each name, in a fixed order.
 struct Counts {
     std::vector<std::pair<std::string, uint64_t>> by_name;
@@ -93,6 +98,7 @@ void encode(Writer& out, const control::End& end);
 void encode(Writer& out, control::ServiceId id);
 void encode(Writer& out, control::Partition partition);
 void encode(Writer& out, const control::PortNames& ports);
+void encode(Writer& out, const control::Destinations& destinations);
 void encode(Writer& out, const control::Counts& counts);
 
 void decode(const Value& in, Gid& gid);
@@ -103,6 +109,7 @@ void decode(const Value& in, control::End& end);
 void decode(const Value& in, control::ServiceId& id);
 void decode(const Value& in, control::Partition& partition);
 void decode(const Value& in, control::PortNames& ports);
+void decode(const Value& in, control::Destinations& destinations);
 void decode(const Value& in, control::Counts& counts);
 
 } // namespace ibr::json

@@ -49,6 +49,7 @@ TEST_CASE("a request is written as it is read")
     for (const std::string fields :
          {R"("monitor")", R"("log-level","level":"debug")",
           R"("flush","ports":["a:1","b:2"],"destination":"n\u00f6de")",
+          R"("flush","destinations":["a","lid:9","gid:fe80::3"])",
           R"("cache","destination":"fd00::1","pkey":"0x8001","addresses":false)",
           R"("explain","destination":"gid:fe80::3","source":"lid:9","no_cache":true)"}) {
         const std::string line = R"({"version":1,"command":)" + fields + "}";
@@ -93,7 +94,9 @@ TEST_CASE("a filter that cannot be read never widens a flush")
          {R"("destination": "")", R"("destination": null)", R"("destination": 9)",
           R"("destination": "10.0.0.1\u0000")", R"("destination": "lid:49152")", R"("ports": [])",
           R"("ports": null)", R"("ports": "a:1")", R"("ports": [1])", R"("ports": [["a"]])",
-          R"("ports": {"a": "b"})", R"("pkey": "0x8001")", R"("": 1)"})
+          R"("ports": {"a": "b"})", R"("pkey": "0x8001")", R"("": 1)", R"("destinations": [])",
+          R"("destinations": null)", R"("destinations": "a")", R"("destinations": [""])",
+          R"("destinations": {})"})
         CHECK_THROWS_AS(parse(R"("command": "flush", )" + filter), Refusal);
     CHECK_THROWS_AS(parse(R"("command": "explain")"), Refusal);
 }

@@ -8,6 +8,8 @@
 
 #include <map>
 
+#include <deque>
+
 namespace ibr::cli {
 
 struct Finding {
@@ -40,6 +42,7 @@ NodeReport read_node(const Options& options);
 void check_node(const Options& options, const NodeReport& node, Findings& findings);
 void check_map(const NodeReport& node, Findings& findings);
 // Returns the number of queries that it sent.
-size_t check_fabric(const Options& options, const NodeReport& node, Findings& findings);
+size_t check_fabric(const Options& options, const NodeReport& node,
+                    const std::deque<std::string>& peers, Findings& findings);
 
 } // namespace ibr::cli

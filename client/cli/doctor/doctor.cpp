@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // `resolve-cli doctor`: runs the checks, and prints their findings.
 #include "checks.hpp"
+#include "destinations.hpp"
 
 #include <dlfcn.h>
 #include <sys/utsname.h>
@@ -127,7 +128,8 @@ void show(const Findings& findings)
 
 Exit doctor(const Options& options)
 {
-    if (options.destinations.size() > max_peers)
+    const std::deque<std::string> peers = destinations_of(options);
+    if (peers.size() > max_peers)
         throw Failure(Exit::usage, "usage",
                       fmt::format("doctor takes {} peers at most; `verify` checks the whole cache",
                                   max_peers));
@@ -135,7 +137,7 @@ Exit doctor(const Options& options)
     Findings findings;
     check_node(options, node, findings);
     check_map(node, findings);
-    const size_t queries = check_fabric(options, node, findings);
+    const size_t queries = check_fabric(options, node, peers, findings);
 
     const auto count = [&](Finding::Level level) {
         return static_cast<size_t>(std::ranges::count(findings, level, &Finding::level));

@@ -123,7 +123,8 @@ Finding check_qos(node::SaProbe& probe, const NodeReport& node)
 
 } // namespace
 
-size_t check_fabric(const Options& options, const NodeReport& node, Findings& findings)
+size_t check_fabric(const Options& options, const NodeReport& node,
+                    const std::deque<std::string>& peers, Findings& findings)
 {
     const auto timeout = options.timeout / tries_per_timeout + std::chrono::milliseconds(1);
     std::list<node::SaProbe> probes;
@@ -147,7 +148,7 @@ size_t check_fabric(const Options& options, const NodeReport& node, Findings& fi
         }
     }
     check_cached_paths(options, answering, findings);
-    check_peers(options, answering, findings);
+    check_peers(options, peers, answering, findings);
 
     size_t sent = 0;
     for (const node::SaProbe& probe : probes)

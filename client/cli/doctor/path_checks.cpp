@@ -181,10 +181,11 @@ void check_cached_paths(const Options& options, const SaProbes& probes, Findings
         });
 }
 
-void check_peers(const Options& options, const SaProbes& probes, Findings& findings)
+void check_peers(const Options& options, const std::deque<std::string>& peers,
+                 const SaProbes& probes, Findings& findings)
 {
     SaProbes answering = probes;
-    for (const std::string& peer : options.destinations) {
+    for (const std::string& peer : peers) {
         add(findings, "peer", peer, [&] { return check_peer(options, peer, answering); });
         if (findings.back().code == "unanswered")
             answering.clear();

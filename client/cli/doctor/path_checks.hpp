@@ -11,6 +11,7 @@ namespace ibr::cli {
 using SaProbes = std::map<std::string, node::SaProbe*>;
 
 void check_cached_paths(const Options& options, const SaProbes& probes, Findings& findings);
-void check_peers(const Options& options, const SaProbes& probes, Findings& findings);
+void check_peers(const Options& options, const std::deque<std::string>& peers,
+                 const SaProbes& probes, Findings& findings);
 
 } // namespace ibr::cli
