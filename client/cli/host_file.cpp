@@ -98,12 +98,13 @@ std::string_view without_counts(std::string_view word)
         return word;
     const std::string_view host = word.substr(0, mark);
     const std::string_view rest = word.substr(mark + 1);
-    if (const std::string lower = lower_case(host); lower == "lid" || lower == "gid")
+    const std::string lower = lower_case(host);
+    if (lower == "lid" || lower == "gid" || host.find(':') != nowhere)
         return word;
     // After an IP address, a '/' starts the length of a network's prefix.
-    const bool has_count = word[mark] == ':'
-                               ? is_host_number(rest)
-                               : looks_like_count(rest) && !Address::parse_ip(host) && host != ".";
+    const bool is_name = host.find_first_not_of("0123456789.[]-,") != nowhere;
+    const bool has_count =
+        word[mark] == ':' ? is_host_number(rest) : is_name && looks_like_count(rest);
     return has_count ? host : word;
 }
 

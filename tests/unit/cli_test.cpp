@@ -99,6 +99,7 @@ TEST_CASE("addresses are not taken for counts")
             INFO(text);
             CHECK(expand("a " + text) == "a " + host);
         }
+    CHECK(expand("fd00::[1-2]:5") == "fd00::1:5 fd00::2:5");
     CHECK(expand("7\n8 9") == "7 8 9");
 }
 
