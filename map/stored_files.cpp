@@ -5,6 +5,7 @@
 #include "files.hpp"
 #include "lease_file.hpp"
 #include "map_file.hpp"
+#include "out_of_memory.hpp"
 
 #include <filesystem>
 
@@ -52,6 +53,8 @@ StoredMap read_stored_map(const std::string& path, std::span<const PublicKey> ke
         stored.map_size = file.size();
     } catch (const BadFile& error) {
         throw BadFile(fmt::format("{}: {}", stored.map_path, error.what()));
+    } catch (const std::bad_alloc&) {
+        throw out_of_memory_reading(stored.map_path);
     }
     return stored;
 }

@@ -16,6 +16,7 @@ proto = declare_dependency(
     'metrics_page.cpp',
     'path.cpp',
     'peer_codec.cpp',
+    'port_gid.cpp',
     'port_info.cpp',
     'route_codec.cpp',
     'sa_codec.cpp',

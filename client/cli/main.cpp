@@ -32,9 +32,10 @@ CLI::Validator expect(std::string what, Accepts accepts)
             ""};
 }
 
-const CLI::Validator an_end = expect(control::end_syntax, [](const std::string& text) {
-    return control::parse_end(text).has_value();
-});
+const CLI::Validator an_end{[](const std::string& text) {
+                                return control::parse_end(text) ? "" : control::why_not_end(text);
+                            },
+                            ""};
 const CLI::Validator a_name =
     expect("a name", [](const std::string& text) { return !text.empty(); });
 const CLI::Validator a_pkey = expect("a P_Key such as 0xffff", [](const std::string& text) {
@@ -149,6 +150,11 @@ public:
         }
         if (app_.get_subcommands().empty())
             throw Failure(Exit::usage, "usage", "no command; try 'resolve-cli status', or --help");
+
+        // CLI11 reads "[]" as a list of no arguments, and to `flush` no destination means all.
+        for (const CLI::Option* option : app_.get_subcommands().front()->parse_order())
+            if (option->get_name() == "DEST" && options_.destinations.empty())
+                throw Failure(Exit::usage, "bad_host_list", "the list names no host");
 
         if (timeout_ == 0)
             timeout_ = options_.wait ? default_wait : default_timeout;

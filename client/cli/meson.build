@@ -2,7 +2,15 @@
 
 # What the unit tests and the fuzzer link too.
 cli_text = declare_dependency(
-  link_with: static_library('cli-text', 'hostlist.cpp', 'terminal.cpp', dependencies: config),
+  link_with: static_library(
+    'cli-text',
+    'fold.cpp',
+    'host_file.cpp',
+    'host_pattern.cpp',
+    'hostlist.cpp',
+    'terminal.cpp',
+    dependencies: config,
+  ),
   include_directories: '.',
   dependencies: config,
 )
@@ -28,9 +36,11 @@ resolve_cli = executable(
   'main.cpp',
   'migrate.cpp',
   'monitor.cpp',
+  'name_lookup.cpp',
   'query.cpp',
+  'selection.cpp',
   'status.cpp',
   'warm.cpp',
-  dependencies: [cli_text, cli11, control_protocol, dl, ibresolve, node, rdmacm],
+  dependencies: [cli_text, cli11, control_protocol, dl, ibresolve, node, rdmacm, threads],
   install: true,
 )

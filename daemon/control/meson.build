@@ -5,6 +5,7 @@ control = declare_dependency(
     'connection.cpp',
     'describe.cpp',
     'explain.cpp',
+    'flush.cpp',
     'handlers.cpp',
     'health.cpp',
     'librdmacm_verdict.cpp',

@@ -5,6 +5,7 @@
 #include "files.hpp"
 #include "lease_file.hpp"
 #include "map_file.hpp"
+#include "out_of_memory.hpp"
 
 #include <filesystem>
 #include <set>
@@ -24,7 +25,7 @@ public:
             for (const std::string& path : lease_paths())
                 read_lease(path);
         } catch (const std::exception& error) {
-            problem_ = error.what();
+            problem_ = reason_of(error);
         }
     }
 
@@ -94,6 +95,8 @@ private:
             problem_ = fmt::format("{}: {}", path, error.what());
         } catch (const std::system_error& error) {
             problem_ = error.what();
+        } catch (const std::bad_alloc&) {
+            problem_ = out_of_memory_reading(path).what();
         }
     }
 

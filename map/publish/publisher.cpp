@@ -5,6 +5,7 @@
 #include "files.hpp"
 #include "local_port.hpp"
 #include "log.hpp"
+#include "out_of_memory.hpp"
 #include "publication.hpp"
 #include "secret_file.hpp"
 
@@ -84,7 +85,8 @@ private:
     void note_failure(const std::exception& error)
     {
         ++stats_.failures;
-        condition_.set(LogLevel::warning, fmt::format("not renewing the lease: {}", error.what()));
+        condition_.set(LogLevel::warning,
+                       fmt::format("not renewing the lease: {}", reason_of(error)));
     }
 
     void note_progress()

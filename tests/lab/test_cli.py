@@ -218,7 +218,7 @@ def test_colour_and_the_progress_bar_are_for_terminals(daemon):
         ["query", "--addrinfo", "lid:9"],
         ["flush", ""],
         ["flush", "--port", ""],
-        ["flush", "node1", "node2"],
+        ["flush", "node[2-1]"],
         ["log-level", "loud"],
         ["--timeout", "0", "status"],
         ["--timeout", "nan", "status"],
