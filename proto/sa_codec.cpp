@@ -271,6 +271,7 @@ Mad encode(const Query& query, Tid tid)
             },
             [](const Subscribe& request) { return subscribe_packet(request); },
             [](const Join& join) { return join_packet(join); },
+            [](const GetThirdPartyPath& get) { return path_packet(UMAD_METHOD_GET, get.query); },
         },
         query);
     return with_tid(packet, tid);

@@ -59,12 +59,19 @@ struct Join {
     bool operator==(const Join&) const = default;
 };
 
-using Query =
-    std::variant<GetPath, GetBulkPaths, GetClassPortInfo, GetLink, GetSwitchInfo, Subscribe, Join>;
+// On the wire this is a GetPath. It may start at another node, so its answer must not be cached.
+struct GetThirdPartyPath {
+    PathQuery query;
+    bool operator==(const GetThirdPartyPath&) const = default;
+};
+
+using Query = std::variant<GetPath, GetBulkPaths, GetClassPortInfo, GetLink, GetSwitchInfo,
+                           Subscribe, Join, GetThirdPartyPath>;
 
 // The names of the queries in logs and metrics, in the order of Query::index().
 inline constexpr std::array<std::string_view, std::variant_size_v<Query>> query_names = {
-    "path", "path_table", "class_port_info", "link", "switch_info", "subscribe", "join"};
+    "path",      "path_table", "class_port_info", "link", "switch_info",
+    "subscribe", "join",       "third_party_path"};
 
 enum class Status : uint8_t {
     success,

@@ -125,6 +125,12 @@ std::string ControlClient::read_line()
     return line;
 }
 
+bool is_unknown_field(const Failure& failure)
+{
+    return failure.code() == "bad_request" &&
+           std::string_view(failure.what()).find("' has no field '") != std::string_view::npos;
+}
+
 const control::PathFields& path_of(const control::ExplainResult& success)
 {
     if (!success.lookup.path)

@@ -70,6 +70,9 @@ ResultOf<Typed> call(const Options& options, const Typed& command,
     return ControlClient(options, command).read_reply<ResultOf<Typed>>(on_item);
 }
 
+// Whether the daemon has refused a request because it is too old for one of the fields.
+bool is_unknown_field(const Failure& failure);
+
 // The path of a result that has no diagnosis. Throws Failure if it has no path either.
 const control::PathFields& path_of(const control::ExplainResult& success);
 

@@ -1,137 +1,42 @@
 // SPDX-License-Identifier: MIT
-// The `explain` command: a traced request, and what its failure most likely means.
+// The `explain` command: a traced request, and the further queries that test its outcome.
 #include "describe.hpp"
+#include "diagnoses.hpp"
+#include "explain_from.hpp"
+#include "explain_request.hpp"
 #include "handlers.hpp"
 #include "librdmacm_verdict.hpp"
 
 namespace ibr::control {
 namespace {
 
-void set_end(const End& end, std::optional<Address>& address, Gid& gid, Lid& lid)
+// The fields in which the SA shows that the daemon's path is out of date.
+std::vector<std::string> outdated_fields(Path ours, Origin origin, bool by_lid, const Path& from_sa)
 {
-    if (const auto* named = std::get_if<Address>(&end))
-        address = *named;
-    else if (const auto* by_gid = std::get_if<Gid>(&end))
-        gid = *by_gid;
-    else if (const auto* by_lid = std::get_if<Lid>(&end))
-        lid = *by_lid;
-}
-
-Request request_for(const ExplainCommand& command, Owner owner)
-{
-    Request request{.mode = command.no_cache.value_or(false) ? Request::Mode::query_sa
-                                                             : Request::Mode::normal,
-                    .trace = true,
-                    .owner = owner};
-    set_end(command.source.value_or(End{}), request.source, request.hint.sgid, request.hint.slid);
-    set_end(command.destination, request.destination, request.hint.dgid, request.hint.dlid);
-    request.hint.pkey = command.pkey.value_or(Partition{}).pkey;
-    request.hint.service_id = static_cast<uint64_t>(command.service_id.value_or(ServiceId{}));
-    return request;
-}
-
-Diagnosis diagnose(Cause cause)
-{
-    const std::string sm_check = "that a subnet manager runs and is master (sminfo), and its log";
-    switch (cause) {
-    case Cause::no_port:
-        return {"no_port",
-                "This node has no InfiniBand port with a partition.",
-                {"that ibstat lists a port whose link layer is InfiniBand",
-                 "that ib_umad is loaded and the daemon may open /dev/infiniband/umad*"}};
-    case Cause::port_down:
-        return {"port_down",
-                "The source port is not active.",
-                {"its cable, if ibstat says Down", "the subnet manager, if it says Initializing"}};
-    case Cause::no_source:
-        return {"no_source",
-                "No InfiniBand endpoint has the source address, whether given or taken from the "
-                "routing table.",
-                {"that 'ip route get DESTINATION' names an IPoIB interface",
-                 "the addresses that 'resolve-cli endpoints' lists"}};
-    case Cause::no_partition:
-        return {"no_partition",
-                "The source port is not a member of that partition.",
-                {"the P_Keys that 'resolve-cli status' lists",
-                 "the subnet manager's partition configuration"}};
-    case Cause::unknown_address:
-        return {"unknown_address",
-                "Neither the hosts file, the neighbour table nor any peer knows that address.",
-                {"its spelling, and that the host is up",
-                 "that it answers a ping over IPoIB, or else is in addresses.hosts_file",
-                 "for a name, that 'getent hosts NAME' gives its IPoIB address"}};
-    case Cause::sa_down:
-        return {"sa_down", "The SA does not answer at all.", {sm_check}};
-    case Cause::sa_timeout:
-        return {"sa_timeout",
-                "The SA answers other queries but not this one; it may be overloaded.",
-                {"the SA's latency and timeouts in 'resolve-cli status'", sm_check}};
-    case Cause::sa_refused:
-        return {"sa_refused",
-                "The SA refused the query, stayed busy, or gave a record that makes no sense.",
-                {"the subnet manager's log and load"}};
-    case Cause::deadline:
-        return {"deadline",
-                "The last step above did not finish within server.timeout, or would not have.",
-                {"if that is the path, 'resolve-cli status' and " + sm_check,
-                 "if it is the name, the name servers; if the address, that the host is up"}};
-    case Cause::overloaded:
-        return {"overloaded",
-                "The daemon has too many requests waiting.",
-                {"'resolve-cli status', and 'resolve-cli monitor' for what is being asked"}};
-    case Cause::none:
-    case Cause::pending:
-    case Cause::not_cached:
-    case Cause::no_path:
-    case Cause::qos_enabled:
-    case Cause::qos_unknown:
-    case Cause::several_partitions:
-    case Cause::other_namespace:
-    case Cause::sa_slow:
-    case Cause::wait_limit:
-    case Cause::routed:
-        break;
+    // A path made from a multicast group has the group's MTU, rate and SL, by the site's choice.
+    if (origin == Origin::peer) {
+        Path ends = from_sa;
+        ends.dlid = ours.dlid;
+        ends.slid = ours.slid;
+        ours = ends;
     }
-    return {"no_path",
-            "The SA has no such path.",
-            {"that the destination's port is active and in this partition"}};
+    // For a LID the map names the port's own GUID, where the SA may name any of its aliases.
+    if (origin == Origin::map && by_lid)
+        ours.dgid.guid = from_sa.dgid.guid;
+    return differences(ours, from_sa);
 }
 
-// The SA says "no records" for an absent port and for a forbidden path alike, so `explain`
-// asks again without a P_Key. This reads the second answer.
-Diagnosis diagnose_no_path(uint16_t partition, const Outcome& in_any_partition)
-{
-    const std::string membership = "that one of the two ports is a full member: two limited "
-                                   "members cannot talk to each other";
-    if (in_any_partition.cause == Cause::no_path)
-        return {"absent_or_isolated",
-                "The SA has no path there in any partition: the port is absent, or shares no "
-                "usable partition with this one.",
-                {"that the port is active (ibstat on that host), and that its GID is right",
-                 "if it is active, the subnet manager's partitions, and " + membership}};
-    if (!in_any_partition)
-        return diagnose(Cause::no_path);
-    const Path& path = in_any_partition.path;
-    if (path.pkey.partition() == partition)
-        return {"recent_failure",
-                "The SA had no such path a moment ago, but has one now.",
-                {"again, once paths.failure_age has passed, or with --no-cache"}};
-    return {"partition",
-            fmt::format("The port is there, at LID {}, and P_Key {} reaches it, but partition "
-                        "{:#06x} does not.",
-                        raw(path.dlid), to_string(path.pkey), partition),
-            {"that the subnet manager puts both ports in that partition", membership}};
-}
-
+// It makes up to three requests: the lookup, the check of its path with the SA, and, if either
+// finds no path, one without a P_Key.
 class Explain : public Task {
 public:
     Explain(const CommandContext& context, const ExplainCommand& command,
             ReplyTo<ExplainCommand> reply)
-        : daemon_(context.daemon), dispatcher_(daemon_.dispatcher), client_(context.location),
-          reply_(reply), may_be_gid_(looks_like_gid(command.destination)),
-          request_(request_for(command, dispatcher_.new_owner()))
+        : daemon_(context.daemon), resolver_(daemon_.resolver), dispatcher_(daemon_.dispatcher),
+          client_(context.location), command_(command), reply_(reply),
+          request_(request_for(command, dispatcher_.new_owner())), started_(resolver_.now())
     {
-        ask(request_);
+        ask(request_, &Explain::on_lookup);
     }
 
     ~Explain() override
@@ -144,71 +49,183 @@ public:
     {
         if (waiting_)
             return after_next_event;
-        if (outcomes_.size() == 1 && outcomes_.front().cause == Cause::no_path) {
-            Request wider = request_;
-            wider.mode = Request::Mode::query_sa;
-            wider.any_partition = true;
-            ask(wider);
-            return at_once;
-        }
-        Outcome outcome = outcomes_.front();
-        if (outcomes_.size() > 1) {
-            outcome.trace.push_back(second_query_step());
-            outcome.elapsed = outcome.trace.back().elapsed;
-        }
-        ExplainResult result{.lookup = {describe_lookup(dispatcher_.resolver(), request_, outcome)},
-                             .diagnosis = diagnosis(),
-                             .librdmacm = judge_for_librdmacm(daemon_, client_, outcomes_.front())};
-        for (const TraceStep& step : outcome.trace)
-            result.steps.push_back(
-                {std::string(step.stage), printable(step.text), to_seconds(step.elapsed)});
-        reply_.finish(result);
-        return after_next_event;
+        (this->*next_)();
+        return at_once;
     }
 
 private:
-    void ask(const Request& request)
+    using Continuation = void (Explain::*)();
+
+    void ask(const Request& request, Continuation next)
     {
+        asked_ = request;
+        next_ = next;
         waiting_ = dispatcher_.submit(request, [this](const Request&, const Outcome& outcome) {
             waiting_.reset();
-            outcomes_.push_back(outcome);
+            answer_ = outcome;
         });
     }
 
-    [[nodiscard]] TraceStep second_query_step() const
+    void ask_sa(Request request, Continuation next)
     {
-        const Outcome& second = outcomes_.back();
-        return {"partition",
-                "asked again without a P_Key: " +
-                    (second ? "a path with P_Key " + to_string(second.path.pkey)
-                            : std::string(to_string(second.cause))),
-                outcomes_.front().elapsed + second.elapsed};
+        request.mode = Request::Mode::query_sa;
+        request.timeout = std::max(started_ + time_allowed(command_) - resolver_.now(), Duration{});
+        ask(request, next);
     }
 
-    [[nodiscard]] std::optional<Diagnosis> diagnosis() const
+    void on_lookup()
     {
-        const Outcome& first = outcomes_.front();
-        if (first)
-            return std::nullopt;
-        if (const Pkey asked = request_.hint.pkey; outcomes_.size() > 1 && first.endpoint)
-            return diagnose_no_path(asked ? asked.partition() : first.endpoint->partition,
-                                    outcomes_.back());
-        Diagnosis result = diagnose(first.cause);
-        if (may_be_gid_ && !first.path.dgid)
-            result.checks.insert(result.checks.begin(),
-                                 "whether you mean a GID, which is written gid:" +
-                                     destination_text(request_));
-        return result;
+        outcome_ = answer_;
+        if (!outcome_)
+            return on_failure();
+        if (command_.no_check.value_or(true))
+            return finish();
+        held_ = locate_path();
+        if (needs_check())
+            return ask_sa(same_query(), &Explain::on_check);
+        result_.check = SaCheck{.state = "not_needed"};
+        finish();
+    }
+
+    [[nodiscard]] std::optional<HeldPath> locate_path() const
+    {
+        const auto port = resolver_.ports().find(outcome_.endpoint.value().port);
+        return port == resolver_.ports().end() ? std::nullopt
+                                               : port->second.paths().locate(outcome_.path);
+    }
+
+    [[nodiscard]] Origin origin() const { return held_ ? held_->origin : Origin::sa; }
+
+    [[nodiscard]] bool needs_check() const
+    {
+        const Path& path = outcome_.path;
+        // The record for an address of our own has just been made from the port, with no lifetime.
+        const bool is_loopback = path.dgid == path.sgid && path.lifetime == 0;
+        const bool sa_has_answered =
+            request_.mode == Request::Mode::query_sa ||
+            (outcome_.id && outcome_.age <= outcome_.elapsed && origin() == Origin::sa);
+        return !is_loopback && !sa_has_answered;
+    }
+
+    // It starts where the answer does, because a new lookup might choose another port.
+    [[nodiscard]] Request same_query() const
+    {
+        Request request{.hint = request_.hint,
+                        .port = outcome_.endpoint.value().port,
+                        // A QoS rule may give another path to a query that names its P_Key.
+                        .any_partition = held_ && !held_->query.pkey,
+                        .owner = request_.owner};
+        request.hint.sgid = outcome_.path.sgid;
+        request.hint.pkey = outcome_.path.pkey;
+        if (request_.destination)
+            request.hint.dgid = outcome_.path.dgid;
+        return request;
+    }
+
+    void on_check()
+    {
+        SaCheck& check = result_.check.emplace(SaCheck{.cached = path_fields(outcome_.path)});
+        if (answer_) {
+            check.sa = path_fields(answer_.path);
+            check.fields =
+                outdated_fields(outcome_.path, origin(), !asked_.hint.dgid, answer_.path);
+            check.state = check.fields.empty() ? "same" : "changed";
+            note("check", check.fields.empty() ? "the SA agrees" : "the SA gives another path");
+        } else if (answer_.cause == Cause::no_path) {
+            check.state = "gone";
+            note("check", "the SA has no such path");
+        } else {
+            check.state = "unconfirmed";
+            note("check", fmt::format("not confirmed: {}", to_string(answer_.cause)));
+        }
+        if (check.fields.empty() && answer_.cause != Cause::no_path) {
+            finish();
+            return;
+        }
+        check.repaired = !locate_path();
+        outcome_.cause = Cause::no_path;
+        outcome_.stale = false;
+        if (answer_)
+            finish(diagnose_changed_path());
+        else
+            on_failure();
+    }
+
+    void on_failure()
+    {
+        if (outcome_.cause != Cause::no_path) {
+            finish(diagnose_lookup());
+            return;
+        }
+        Request wider = asked_;
+        wider.any_partition = true;
+        ask_sa(wider, &Explain::on_any_partition);
+    }
+
+    [[nodiscard]] Diagnosis diagnose_lookup() const
+    {
+        const auto has_source = [&](const auto& item) {
+            return is_own(resolver_, item.second, *command_.source);
+        };
+        if (outcome_.cause == Cause::no_source && command_.source &&
+            std::ranges::none_of(resolver_.ports(), has_source))
+            return diagnose_foreign_source(*command_.source, command_.destination);
+        Diagnosis diagnosis = diagnose(outcome_.cause);
+        if (!outcome_.path.dgid)
+            suggest_gid(diagnosis, command_.destination);
+        return diagnosis;
+    }
+
+    void on_any_partition()
+    {
+        note("partition", "asked again without a P_Key: " +
+                              (answer_ ? "a path with P_Key " + to_string(answer_.path.pkey)
+                                       : std::string(to_string(answer_.cause))));
+        const Pkey pkey = asked_.hint.pkey;
+        finish(diagnose_no_path(
+            pkey ? pkey.partition() : outcome_.endpoint.value_or(EndpointId{}).partition, answer_));
+    }
+
+    void note(std::string_view stage, std::string text)
+    {
+        outcome_.trace.push_back({stage, std::move(text), resolver_.now() - started_});
+    }
+
+    void finish(std::optional<Diagnosis> diagnosis = {})
+    {
+        // This comes first, because it goes by the time that the lookup alone took.
+        result_.librdmacm = judge_for_librdmacm(daemon_, client_, outcome_);
+        for (const TraceStep& step : outcome_.trace) {
+            result_.steps.push_back(
+                {std::string(step.stage), printable(step.text), to_seconds(step.elapsed)});
+            if (diagnosis)
+                outcome_.elapsed = std::max(outcome_.elapsed, step.elapsed);
+        }
+        result_.lookup = {describe_lookup(resolver_, request_, outcome_)};
+        if (result_.check && !result_.check->fields.empty())
+            result_.lookup.outcome = diagnosis.value().code;
+        result_.diagnosis = std::move(diagnosis);
+        reply_.finish(result_);
     }
 
     const DaemonParts& daemon_;
+    const Resolver& resolver_;
     RequestDispatcher& dispatcher_;
     ClientLocation client_;
+    ExplainCommand command_;
     ReplyTo<ExplainCommand> reply_;
-    bool may_be_gid_;
     Request request_;
+    Time started_;
+
+    // The latest request, and what follows it.
+    Request asked_;
     std::optional<RequestId> waiting_;
-    std::vector<Outcome> outcomes_;
+    Outcome answer_;
+    Continuation next_ = nullptr;
+
+    Outcome outcome_; // of the lookup
+    std::optional<HeldPath> held_;
+    ExplainResult result_;
 };
 
 } // namespace
@@ -216,6 +233,8 @@ private:
 std::unique_ptr<Task> start(const CommandContext& context, const ExplainCommand& command,
                             ReplyTo<ExplainCommand> reply)
 {
+    if (command.from)
+        return explain_from(context.daemon, command, reply);
     return std::make_unique<Explain>(context, command, reply);
 }
 

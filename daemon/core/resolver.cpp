@@ -339,6 +339,12 @@ void Resolver::check_sa()
         port.session().check();
 }
 
+ThirdPartyQueries* Resolver::third_party_queries(PortId id)
+{
+    const auto port = ports_.find(id);
+    return port == ports_.end() ? nullptr : &port->second.third_party();
+}
+
 void Resolver::close()
 {
     for (auto& [id, port] : ports_)

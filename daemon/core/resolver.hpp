@@ -98,6 +98,8 @@ public:
     // Sends a query to each SA that has not answered lately. SaSession::is_checking() is true until
     // the answer is in.
     void check_sa();
+    // Null if the port has gone.
+    ThirdPartyQueries* third_party_queries(PortId id);
     // Withdraws the subscriptions.
     void close();
     [[nodiscard]] bool is_closed() const;

@@ -85,6 +85,9 @@ const CommandInfo& info_of(const Command& command)
 
 bool needs_privilege(const Command& command)
 {
+    // Other users have no way to ask the SA about other nodes, and must not gain one here.
+    if (const auto* explain = std::get_if<ExplainCommand>(&command); explain && explain->from)
+        return true;
     const Access access = info_of(command).access;
     return access == Access::privileged ||
            (access == Access::privileged_to_set_fields && json::to_text(command) != "{}");

@@ -148,13 +148,15 @@ sa::Reply Subnet::answer(const SaSend& send) const
         reply.status = sa::Status::refused;
         return reply;
     }
+    const auto answer_path = [&](const PathQuery& query) {
+        if (const auto found = path(query))
+            reply.body = std::vector{*found};
+        else
+            reply.status = sa::Status::no_record;
+    };
     std::visit(Overloaded{
-                   [&](const sa::GetPath& get) {
-                       if (const auto found = path(get.query))
-                           reply.body = std::vector{*found};
-                       else
-                           reply.status = sa::Status::no_record;
-                   },
+                   [&](const sa::GetPath& get) { answer_path(get.query); },
+                   [&](const sa::GetThirdPartyPath& get) { answer_path(get.query); },
                    [&](const sa::GetBulkPaths& get) {
                        auto& rows = reply.body.emplace<std::vector<Path>>();
                        PathQuery query = get.query;

@@ -55,6 +55,14 @@ bool is_answer_to(const PathQuery& query, const Path& path)
            mtu_bytes(path.mtu) != 0;
 }
 
+StageResult<Path> answer_in(const SaResult& result, const PathQuery& query)
+{
+    const auto* records = std::get_if<std::vector<Path>>(&result.body);
+    if (records && records->size() == 1 && is_answer_to(query, records->front()))
+        return {.value = records->front()};
+    return {.cause = result.cause == Cause::none ? Cause::sa_refused : result.cause};
+}
+
 void PathCache::invalidate(const Item& item, Invalidations& out) const
 {
     out.add(RemotePort{id_, item.second.value.dgid.guid});
@@ -197,6 +205,16 @@ bool PathCache::mentions(const Gid& port) const
     for_queries_naming(failures(), port.guid, {}, 1, note);
     for_queries_naming(lookups(), port.guid, {}, 1, note);
     return found;
+}
+
+std::optional<HeldPath> PathCache::locate(const Path& path) const
+{
+    std::optional<HeldPath> held;
+    for_paths_to(path.dgid.guid, max_entries_compared, [&](const Item& item) {
+        if (item.second.value == path)
+            held = {item.first, item.second.origin};
+    });
+    return held;
 }
 
 bool PathCache::has_other_lid(const Gid& port, Lid lid) const

@@ -27,6 +27,14 @@ struct ByDestination {
 
 // Whether the path joins the two ends that the query names, in the partition that it names.
 bool is_answer_to(const PathQuery& query, const Path& path);
+// The path in the result of a single query. A record that is no answer to it counts as a refusal.
+StageResult<Path> answer_in(const SaResult& result, const PathQuery& query);
+
+// Where a path is kept, and as the answer to which query.
+struct HeldPath {
+    PathQuery query;
+    Origin origin{};
+};
 
 // A path that was asked for by GID is sorted by its GUID and indexed by its LID. A path that was
 // asked for by LID is sorted by its LID and indexed by its GUID. So no invalidation needs a scan.
@@ -55,6 +63,7 @@ public:
                         Conflicts& conflicts) const;
     // Whether a path or a failure is cached for this port, or a query for it is under way.
     [[nodiscard]] bool mentions(const Gid& port) const;
+    [[nodiscard]] std::optional<HeldPath> locate(const Path& path) const;
     [[nodiscard]] bool has_other_lid(const Gid& port, Lid lid) const;
     [[nodiscard]] std::set<Guid> ports_at(Lid lid) const;
 

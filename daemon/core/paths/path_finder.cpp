@@ -2,6 +2,8 @@
 // Starts, shares and refreshes path lookups, and takes the SA's answers into the cache.
 #include "paths/path_finder.hpp"
 
+#include "text.hpp"
+
 #include <fmt/format.h>
 
 namespace ibr {
@@ -52,6 +54,16 @@ StageResult<Path> PathFinder::find(const PathQuery& query, const LookupOptions& 
     if (sa_is_down && !cache_.lookup(query))
         return {.cause = Cause::sa_down};
     return start_lookup(query, options);
+}
+
+std::optional<HeldPath> PathFinder::locate(const Path& path) const
+{
+    const PathQuery query{{.dgid = path.dgid,
+                           .sgid = path.sgid,
+                           .service_id = path.service_id,
+                           .reversible = true,
+                           .pkey = path.pkey}};
+    return map_.gives(query, path) ? HeldPath{query, Origin::map} : cache_.locate(path);
 }
 
 StageResult<Path> PathFinder::start_lookup(const PathQuery& query, const LookupOptions& options)
@@ -105,7 +117,8 @@ void PathFinder::drop_outdated(const LeaseNews& news)
     if (dropped > 0)
         context_.out.events.push_back(
             {news.ports.empty() ? LogLevel::info : LogLevel::debug, port_.name(),
-             fmt::format("the fabric map's lease tells of a change; dropped {} paths", dropped)});
+             fmt::format("the fabric map's lease tells of a change; dropped {}",
+                         count_text(dropped, "path"))});
 }
 
 void PathFinder::check_map()
@@ -160,13 +173,9 @@ void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
     if (is_wanted)
         close_lookup(query);
 
-    Cause cause = result.cause;
-    std::optional<Path> path;
-    const auto* records = std::get_if<std::vector<Path>>(&result.body);
-    if (records && records->size() == 1 && is_answer_to(query, records->front()))
-        path = records->front();
-    else if (cause == Cause::none)
-        cause = Cause::sa_refused;
+    const StageResult<Path> answer = answer_in(result, query);
+    const Cause cause = answer.cause;
+    const auto path = cause == Cause::none ? std::optional(answer.value) : std::nullopt;
 
     // The waiters were woken above. If nothing is stored here, they ask again.
     const bool is_current = path ? is_current_path(result.epoch, *path)
@@ -272,7 +281,8 @@ void PathFinder::invalidate_everything(std::string_view reason)
     map_.doubt_everything();
     if (const size_t dropped = cache_.invalidate_everything(); dropped > 0)
         context_.out.events.push_back(
-            {LogLevel::info, port_.name(), fmt::format("{}; dropped {} paths", reason, dropped)});
+            {LogLevel::info, port_.name(),
+             fmt::format("{}; dropped {}", reason, count_text(dropped, "path"))});
 }
 
 void PathFinder::invalidate_port(const Gid& port, std::string_view reason)
@@ -283,9 +293,9 @@ void PathFinder::invalidate_port(const Gid& port, std::string_view reason)
     if (!cache_.mentions(port))
         return;
     const size_t dropped = cache_.invalidate_ports({port.guid});
-    context_.out.events.push_back(
-        {LogLevel::debug, port_.name(),
-         fmt::format("{}; dropped {} paths to {}", reason, dropped, to_string(port))});
+    context_.out.events.push_back({LogLevel::debug, port_.name(),
+                                   fmt::format("{}; dropped {} to {}", reason,
+                                               count_text(dropped, "path"), to_string(port))});
 }
 
 size_t PathFinder::reset()

@@ -22,6 +22,8 @@ public:
     // If the result is pending, the waiter in the options is woken when it should ask again.
     StageResult<Path> find(const PathQuery& query, const LookupOptions& options);
     void leave(const PathQuery& query, RequestId waiter);
+    // Finds a path that was given out, if the map or the cache still has it.
+    [[nodiscard]] std::optional<HeldPath> locate(const Path& path) const;
 
     // Takes any result of the port's scheduler. Do not call it during an import.
     void complete(SaResult result);

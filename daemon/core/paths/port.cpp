@@ -2,6 +2,8 @@
 // Follows a port's state and its SA's health, and invalidates its paths when either changes.
 #include "paths/port.hpp"
 
+#include "text.hpp"
+
 #include <fmt/format.h>
 
 #include <utility>
@@ -11,7 +13,7 @@ namespace ibr {
 Port::Port(Context& context, PortId id, PortInfo info)
     : context_(context), id_(id), info_(std::move(info)), scheduler_(context, id),
       session_(context, scheduler_, info_), paths_(context, scheduler_, session_, id, info_),
-      opened_at_(context.now)
+      third_party_(scheduler_), opened_at_(context.now)
 {
     context_.out.ports_changed = true;
     report_state();
@@ -56,7 +58,7 @@ bool Port::update(PortInfo info)
 void Port::reset_for_new_sa()
 {
     if (const size_t dropped = paths_.reset(); dropped > 0)
-        report(LogLevel::info, fmt::format("port event; dropped {} paths", dropped));
+        report(LogLevel::info, fmt::format("port event; dropped {}", count_text(dropped, "path")));
     scheduler_.reset_for_new_sa();
     paths_.bulk().reset_for_new_sa();
     sa_health_ = SaHealth::unknown;
@@ -74,10 +76,10 @@ void Port::on_notices(const std::set<Guid>& ports)
 {
     scheduler_.stats().notices += ports.size();
     const size_t dropped = paths_.invalidate_ports(ports);
-    report(LogLevel::debug, fmt::format("notice that {} came or went; dropped {} paths",
+    report(LogLevel::debug, fmt::format("notice that {} came or went; dropped {}",
                                         ports.size() == 1 ? "port " + to_string(*ports.begin())
                                                           : fmt::format("{} ports", ports.size()),
-                                        dropped));
+                                        count_text(dropped, "path")));
 }
 
 // The lease says whether QoS is on, which spares the SA that query after each idle spell.
@@ -133,6 +135,7 @@ void Port::complete(SaResult result)
     const std::optional<bool> had_qos = session_.supports_qos();
     const bool tells_of_qos = std::holds_alternative<sa::ClassPortInfo>(result.body);
     session_.complete(result);
+    third_party_.complete(result);
     paths_.complete(std::move(result));
     if (!was_subscribed && session_.is_subscribed())
         close_subscription_gap();
@@ -164,10 +167,9 @@ void Port::follow_sa_health()
             scheduler_.keep_probing(context_.now + policy.max_age + policy.serve_stale);
         scheduler_.keep_probing(paths_.map().last_answer_at());
     } else if (sa_health_ == SaHealth::up && std::exchange(has_outage_, false)) {
-        report(
-            LogLevel::info,
-            fmt::format("the SA answers again; dropped {} paths, which may have changed meanwhile",
-                        paths_.cache().drop_everything()));
+        report(LogLevel::info,
+               fmt::format("the SA answers again; dropped {}, which may have changed meanwhile",
+                           count_text(paths_.cache().drop_everything(), "path")));
         paths_.map().forget_lapsed_lease();
         context_.out.ports_changed = true;
         session_.resume();
@@ -182,7 +184,8 @@ void Port::close_subscription_gap()
     const size_t dropped = is_short
                                ? paths_.cache().invalidate_learned_between(opened_at_, Time::max())
                                : paths_.cache().invalidate_everything();
-    report(LogLevel::debug, fmt::format("subscribed to notices; dropped {} paths", dropped));
+    report(LogLevel::debug,
+           fmt::format("subscribed to notices; dropped {}", count_text(dropped, "path")));
 }
 
 void Port::dispatch()

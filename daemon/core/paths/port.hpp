@@ -4,6 +4,7 @@
 
 #include "paths/path_finder.hpp"
 #include "paths/route_file_import.hpp"
+#include "paths/third_party_queries.hpp"
 
 namespace ibr {
 
@@ -60,6 +61,7 @@ public:
     SaScheduler& scheduler() { return scheduler_; }
     SaSession& session() { return session_; }
     PathFinder& paths() { return paths_; }
+    ThirdPartyQueries& third_party() { return third_party_; }
 
 private:
     void reset_for_new_sa();
@@ -77,6 +79,7 @@ private:
     SaScheduler scheduler_;
     SaSession session_;
     PathFinder paths_;
+    ThirdPartyQueries third_party_;
     std::deque<SaResult> results_; // they wait here while a bulk reply is imported
     std::optional<RouteFileImport> route_file_;
     Time opened_at_;

@@ -31,6 +31,11 @@ public:
     std::optional<StageResult<Path>> find(const PathQuery& query);
     // For when the SA is down. It uses a lease that lapsed at most paths.serve_stale ago.
     [[nodiscard]] std::optional<StageResult<Path>> find_stale(const PathQuery& query) const;
+    // Whether find() gives this path for the query. It counts no hit.
+    [[nodiscard]] bool gives(const PathQuery& query, const Path& path) const
+    {
+        return state() == MapState::in_use && look_up_undoubted(query) == path;
+    }
 
     // For signs of change that the publisher may not have seen yet. They count until a later lease.
     void doubt(const std::set<Guid>& ports);

@@ -2,6 +2,8 @@
 // Decides whether the route dump still describes the port, and turns its rows into paths.
 #include "paths/route_file_import.hpp"
 
+#include "text.hpp"
+
 #include <fmt/format.h>
 
 namespace ibr {
@@ -45,7 +47,8 @@ bool RouteFileImport::step()
         store(seed_.rows[next_row_]);
     }
     context_.out.events.push_back(
-        {LogLevel::info, port_.name(), fmt::format("took {} paths from the route file", stored_)});
+        {LogLevel::info, port_.name(),
+         fmt::format("took {} from the route file", count_text(stored_, "path"))});
     return true;
 }
 

@@ -32,7 +32,8 @@ bool is_bulk(const sa::Query& query)
 
 bool is_single_path(const sa::Query& query)
 {
-    return std::holds_alternative<sa::GetPath>(query);
+    return std::holds_alternative<sa::GetPath>(query) ||
+           std::holds_alternative<sa::GetThirdPartyPath>(query);
 }
 
 const PathQuery* path_query_in(const sa::Query& query)

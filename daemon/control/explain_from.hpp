@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: MIT
+// `explain --from`: what the SA says about the path between two other nodes.
+#pragma once
+
+#include "task.hpp"
+
+namespace ibr::control {
+
+std::unique_ptr<Task> explain_from(DaemonParts& daemon, const ExplainCommand& command,
+                                   ReplyTo<ExplainCommand> reply);
+
+} // namespace ibr::control
