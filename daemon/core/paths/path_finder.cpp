@@ -30,7 +30,9 @@ StageResult<Path> PathFinder::find(const PathQuery& query, const LookupOptions& 
     const bool sa_is_down = scheduler_.health() == SaHealth::down;
     scheduler_.keep_probing(context_.now + idle_time);
 
-    if (const PathCache::Entry* entry = cache_.find(query)) {
+    // A peer's path is not the SA's word, however new it is.
+    if (const PathCache::Entry* entry = cache_.find(query);
+        entry && !(options.only_since && entry->origin == Origin::peer)) {
         StageResult<Path> found = entry->result(policy.max_age);
         if (entry->satisfies(options, context_.now, policy.max_age)) {
             // A path that a peer gave is refreshed by asking the peer.
