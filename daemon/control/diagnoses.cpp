@@ -99,9 +99,10 @@ Diagnosis diagnose_no_path(uint16_t partition, const Outcome& in_any_partition)
 Diagnosis diagnose_partition(uint16_t partition, const Path& path)
 {
     return {"partition",
-            fmt::format("The port is there, at LID {}, and P_Key {} reaches it, but partition "
+            fmt::format("The {} is there, at LID {}, and P_Key {} reaches it, but partition "
                         "{:#06x} does not.",
-                        raw(path.dlid), to_string(path.pkey), partition),
+                        path.is_routed() ? "router" : "port", raw(path.dlid), to_string(path.pkey),
+                        partition),
             {"that the subnet manager puts both ports in that partition", membership_check}};
 }
 
@@ -159,11 +160,25 @@ Diagnosis diagnose_isolated(const Path& to_host, const Path& to_destination)
                     raw(to_host.dlid), raw(to_destination.dlid)),
         {"that the subnet manager puts both ports in one partition", membership_check,
          "if both are so, the subnet manager's log, for a missing route or a QoS rule"}};
+    // The SA knows only the router, and nothing of the port behind it.
+    if (to_destination.is_routed())
+        result.message = fmt::format("The host is there, at LID {}, but the SA has no path from it "
+                                     "to the router at LID {}, in any partition.",
+                                     raw(to_host.dlid), raw(to_destination.dlid));
     if (to_host.pkey == to_destination.pkey && to_host.pkey.is_full_member())
         result.message += fmt::format(" Both are in partition {:#06x}, most likely as limited "
                                       "members.",
                                       to_host.pkey.partition());
     return result;
+}
+
+Diagnosis diagnose_foreign_asker(const End& source)
+{
+    return {"no_source",
+            fmt::format("With --from, the source names the port of this node that asks the SA, "
+                        "and {} is not this node's.",
+                        end_text(source)),
+            {"the addresses that 'resolve-cli endpoints' lists"}};
 }
 
 Diagnosis diagnose_service_id()

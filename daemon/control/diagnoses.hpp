@@ -20,6 +20,7 @@ Diagnosis diagnose_changed_path();
 Diagnosis diagnose_unknown(std::string_view role, const End& end);
 Diagnosis diagnose_absent(std::string_view role, const std::string& who, bool may_be_hidden);
 Diagnosis diagnose_isolated(const Path& to_host, const Path& to_destination);
+Diagnosis diagnose_foreign_asker(const End& source);
 Diagnosis diagnose_service_id();
 
 // Adds a check if an address that was not found may be a GID without its prefix.

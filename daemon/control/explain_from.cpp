@@ -99,8 +99,11 @@ private:
         }
         if (has_port && ports_.empty())
             return fail(Cause::port_down);
+        if (resolver_.ports().empty())
+            return fail(Cause::no_port);
         if (!has_port)
-            return fail(resolver_.ports().empty() ? Cause::no_port : Cause::no_source);
+            return finish({.cause = Cause::no_source},
+                          diagnose_foreign_asker(command_.source.value()));
 
         // A name may have an address on each rail, so an IP address goes first and picks the rail.
         const bool is_swapped = destination_.is_ip() && !host_.is_ip();
