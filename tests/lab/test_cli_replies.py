@@ -46,14 +46,19 @@ ENTRY = {"type": "path", "port": "ibsim0:1", "origin": "sa", "age_seconds": 1.5,
 CACHED = ENTRY | {"query": {"dgid": "fe80::9"}, "path": PATH}
 GONE = {"type": "gone", "port": "ibsim0:1", "fields": [], "cached": PATH, "sa": None}
 VERIFIED = {"total": 1, "same": 0, "changed": 0, "gone": 1, "unchecked": 0, "unchecked_causes": {}}
+EXPLAIN_FIELDS = set("version command destination source pkey service_id no_cache".split())
 
 MISSING = object()
 
 
 class Replier(socketserver.StreamRequestHandler):
     def handle(self):
-        self.rfile.readline()
-        self.wfile.write("".join(json.dumps(line) + "\n" for line in self.server.lines).encode())
+        request = json.loads(self.rfile.readline())
+        lines = self.server.lines
+        if request["command"] == "explain" and (later := set(request) - EXPLAIN_FIELDS):
+            message = f"'explain' has no field '{min(later)}'"
+            lines = [{"error": {"code": "bad_request", "message": message}}]
+        self.wfile.write("".join(json.dumps(line) + "\n" for line in lines).encode())
 
 
 @pytest.fixture
@@ -146,7 +151,10 @@ def test_the_replies_of_release_0_1_0_are_understood(run):
     assert "2 no_path" in text and "answers in 2.0 ms" in text and "librdmacm" not in text
     assert run("explain node9", {"result": EXPLAINED}).stdout == (
         "node9: LID 2 -> 9, P_Key 0xffff, SL 0, MTU 2048, 2.5 Gb/s\n"
+        "This path was not checked with the SA, because the running daemon is too old. "
+        "--no-cache asks the SA.\n"
     )
+    assert "too old for --from" in run("explain --from node5 node9", status=3).stderr
     assert "client node9: LID 2 -> 9" in run("monitor", {"item": REQUEST}, status=3).stdout
     report = json.loads(run("--json doctor", {"result": STATUS}, status=(0, 1)).stdout)
     assert report["daemon"] == STATUS

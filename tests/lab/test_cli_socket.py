@@ -83,7 +83,8 @@ def test_other_users_may_look_but_not_change(shared_lab, daemon):
     env = {"PATH": str(folder), "LD_LIBRARY_PATH": str(folder), "LD_PRELOAD": ""}
     for words in ("query node9", "status", "cache", "explain node9", "metrics", "log-level"):
         cli(daemon, *words.split(), user=NOBODY, env=env)
-    for words in ("flush", "flush node9", "verify", "reload", "log-level debug"):
+    changes = ("flush", "flush node9", "verify", "reload", "log-level debug")
+    for words in (*changes, "explain --from node5 node9"):
         refusal = ask(daemon, *words.split(), user=NOBODY, env=env, status=4)
         assert refusal["error"]["code"] == "not_permitted"
     assert ask(daemon, "status")["cache"]["paths"] == 1

@@ -230,7 +230,7 @@ class Faults:
                 )
 
     def _explain(self, home: Home) -> str:
-        text = cli(home.daemon, "explain", f"node{WITNESS}", status=(0, 1)).stdout
+        text = cli(home.daemon, "explain", "--no-check", f"node{WITNESS}", status=(0, 1)).stdout
         return "" if "stale answer" in text else text
 
     def _peers_in_map(self, after: int = 0) -> list[int]:
