@@ -2,11 +2,11 @@
 // Takes the devices' names from libibumad, and their other details from RDMA netlink.
 #include "devices.hpp"
 
+#include "netlink_dump.hpp"
 #include "owned.hpp"
 
 #include <infiniband/umad.h>
 #include <linux/netlink.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,22 +20,8 @@ std::vector<Device> ask_kernel()
     // Opening the socket would make a kernel without the RDMA stack load it.
     if (access("/sys/module/ib_core", F_OK) != 0)
         return devices;
-    const int netlink = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_RDMA);
-    if (netlink < 0)
-        return devices;
-    // The socket is connected to the kernel, so that other processes cannot send to it.
-    const sockaddr_nl address{.nl_family = AF_NETLINK};
-    const Bytes request = kernel::encode_device_dump();
-    Bytes buffer(32'768);
-    bool has_more =
-        connect(netlink, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0 &&
-        send(netlink, request.data(), request.size(), 0) > 0;
-    while (has_more) {
-        const ssize_t size = recv(netlink, buffer.data(), buffer.size(), 0);
-        has_more = size > 0 && kernel::decode_devices(
-                                   ByteView(buffer).first(static_cast<size_t>(size)), devices);
-    }
-    close(netlink);
+    dump(NETLINK_RDMA, kernel::encode_device_dump(),
+         [&](ByteView datagram) { return kernel::decode_devices(datagram, devices); });
     return devices;
 }
 

@@ -3,7 +3,9 @@ node = declare_dependency(
   link_with: static_library(
     'node',
     'devices.cpp',
+    'interfaces.cpp',
     'kernel_listeners.cpp',
+    'netlink_dump.cpp',
     'ports.cpp',
     'sa_port.cpp',
     'sa_probe.cpp',

@@ -97,8 +97,9 @@ Verbs open_verbs(const std::string& name, std::string& error)
     return fail("libibverbs does not list it", ENODEV);
 }
 
-void add_verbs_attributes(ibv_context* verbs, PortInfo& port)
+void add_verbs_attributes(AdapterReading& reading, PortInfo& port)
 {
+    ibv_context* verbs = reading.verbs.get();
     ibv_port_attr attributes{};
     if (ibv_query_port(verbs, port.number, &attributes) != 0)
         return;
@@ -110,8 +111,10 @@ void add_verbs_attributes(ibv_context* verbs, PortInfo& port)
         ibv_gid raw_gid{};
         if (ibv_query_gid(verbs, port.number, index, &raw_gid) != 0)
             continue;
-        if (const Gid alias = Gid::load(&raw_gid); alias.guid != Guid{})
+        if (const Gid alias = Gid::load(&raw_gid); alias.guid != Guid{}) {
             port.gids.push_back(alias);
+            reading.alias_indexes.emplace(alias, index);
+        }
     }
 }
 
@@ -146,10 +149,20 @@ AdapterReading read_adapter(const std::string& device, Verbs verbs)
             continue;
         }
         if (reading.verbs)
-            add_verbs_attributes(reading.verbs.get(), info);
+            add_verbs_attributes(reading, info);
         reading.ports.push_back(std::move(info));
     }
     return reading;
+}
+
+std::map<std::string, Guid> list_device_guids()
+{
+    std::map<std::string, Guid> guids;
+    int count = 0;
+    if (const Owned<ibv_device*, ibv_free_device_list> devices{ibv_get_device_list(&count)})
+        for (ibv_device* device : std::span(devices.get(), static_cast<size_t>(count)))
+            guids.emplace(current_name(*device), Guid{be64toh(ibv_get_device_guid(device))});
+    return guids;
 }
 
 } // namespace ibr::node

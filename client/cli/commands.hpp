@@ -46,6 +46,7 @@ struct Options {
 
     std::vector<std::string> destinations;
     std::string source;
+    std::string port; // for choose_port()
     std::string pkey;
     std::string service_id;
 

@@ -2,6 +2,8 @@
 // Makes the tool's calls to libibresolve, and words their errors.
 #include "library.hpp"
 
+#include "local_ports.hpp"
+
 #include <map>
 #include <numeric>
 
@@ -80,12 +82,17 @@ std::optional<Problem> problem_of(const ibresolve_request& request, const ibreso
 Library::Library(const Options& options)
     : daemon_name_(options.server.empty() ? options.runtime_dir : options.server),
       source_(to_addr(options.source)),
-      has_hint_(!options.pkey.empty() || !options.service_id.empty())
+      has_hint_(!options.port.empty() || !options.pkey.empty() || !options.service_id.empty())
 {
     const auto pkey = static_cast<uint16_t>(parse_number(options.pkey, UINT16_MAX).value_or(0));
-    hint_ =
-        Path{.service_id = parse_number(options.service_id, UINT64_MAX).value_or(0), .pkey = {pkey}}
-            .to_wire();
+    Path hint{.service_id = parse_number(options.service_id, UINT64_MAX).value_or(0),
+              .pkey = {pkey}};
+    if (!options.port.empty()) {
+        const ChosenPort port = choose_port(options.port, hint.pkey);
+        hint.sgid = port.gid;
+        hint.pkey = port.pkey;
+    }
+    hint_ = hint.to_wire();
 
     // The slash tells a folder from a host.
     const std::string where = options.server.empty() ? daemon_name_ + "/" : daemon_name_;

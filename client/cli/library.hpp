@@ -76,7 +76,7 @@ public:
     void resolve_all(const std::deque<std::string>& destinations, const Done& done);
 
     [[nodiscard]] ibresolve* handle() const { return handle_.get(); }
-    // The P_Key and service ID; null if neither was given.
+    // The port's GID, the P_Key and the service ID; null if none was given.
     [[nodiscard]] const ibv_path_record* hint() const { return has_hint_ ? &hint_ : nullptr; }
 
 private:

@@ -183,6 +183,13 @@ private:
         return app.add_option(name, value, help)->type_name(type)->check(valid);
     }
 
+    void add_port(CLI::App& app)
+    {
+        add_text(app, "-p,--port", options_.port, "PORT",
+                 "Start at this port or interface, such as mlx5_0:1 or ib0")
+            ->excludes("--source");
+    }
+
     void add_constraints(CLI::App& app)
     {
         const auto add_one = [&](const control::Option& option, std::string& value,
@@ -190,6 +197,7 @@ private:
             add_text(app, option.name, value, option.value_name, option.help, valid);
         };
         add_one(control::source_option, options_.source, an_end);
+        add_port(app);
         add_one(control::pkey_option, options_.pkey, a_pkey);
         add_one(control::service_id_option, options_.service_id, a_service_id);
     }
@@ -261,6 +269,7 @@ private:
 
         // These options change only what the tool does, so the schema does not have them.
         add_destinations(*app_.get_subcommand("explain"), "What to resolve")->required();
+        add_port(*app_.get_subcommand("explain"));
         add_destinations(*app_.get_subcommand("cache"), "Only these destinations");
         add_destinations(*app_.get_subcommand("flush"), "Only these destinations");
         CLI::App& status = *app_.get_subcommand("status");

@@ -33,6 +33,7 @@ resolve_cli = executable(
   'files.cpp',
   'formatting.cpp',
   'library.cpp',
+  'local_ports.cpp',
   'main.cpp',
   'migrate.cpp',
   'monitor.cpp',
