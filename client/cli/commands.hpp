@@ -50,6 +50,8 @@ struct Options {
     std::string pkey;
     std::string service_id;
 
+    std::string field;
+    std::string framework; // ucx or nccl
     bool verify = false;
     bool timing = false;
     bool addrinfo = false;
@@ -67,8 +69,9 @@ struct Options {
     std::string ibacm_addresses;
 };
 
-// Every command throws Failure. These four use only ACM, so they work with ibacm too.
+// Every command throws Failure. These five use only ACM, so they work with ibacm too.
 Exit query(const Options& options);
+Exit env(const Options& options);
 Exit endpoints(const Options& options);
 Exit stats(const Options& options);
 Exit warm(const Options& options);

@@ -2,6 +2,8 @@
 // Words paths, differences and failures.
 #include "formatting.hpp"
 
+#include "library.hpp"
+
 namespace ibr::cli {
 
 std::vector<std::string> differing_fields(const FieldTexts& one, const FieldTexts& other)
@@ -24,6 +26,14 @@ std::string changes_text(const std::vector<std::string>& names, const FieldTexts
                 fmt::format(" {} -> {}", field->second, after.at(field - before.begin()).second);
     }
     return join(changes);
+}
+
+std::string failure_text(const std::string& destination, const Problem& problem)
+{
+    std::string hint = "; 'resolve-cli explain' says why";
+    if (control::looks_like_gid(control::parse_end(destination).value_or(control::End{})))
+        hint = "; if this is a GID, write gid:" + destination;
+    return fmt::format("{}: {}{}", destination, problem.message, hint);
 }
 
 std::string path_summary(const control::PathFields& path)

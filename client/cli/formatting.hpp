@@ -8,6 +8,8 @@
 
 namespace ibr::cli {
 
+struct Problem;
+
 template <typename T>
 void print_json(const T& value)
 {
@@ -52,6 +54,9 @@ std::vector<std::string> differing_fields(const FieldTexts& one, const FieldText
 // Such as "dlid 9 -> 12, sl 0 -> 3". A field that only a later daemon has is named without values.
 std::string changes_text(const std::vector<std::string>& names, const FieldTexts& before,
                          const FieldTexts& after);
+
+// Says why a lookup failed, and what to try next.
+std::string failure_text(const std::string& destination, const Problem& problem);
 
 std::string path_summary(const control::PathFields& path);
 std::string pkeys_text(const std::vector<Pkey>& pkeys, std::string_view separator);

@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 namespace ibr::cli {
 namespace {
@@ -93,18 +94,23 @@ ChosenPort choose_interface(const route::Link& link, Pkey pkey)
             pkey ? pkey : port->find_pkey(link.pkey).value_or(link.pkey)};
 }
 
-// A bond has the GUID of its active slave, but only the bond has addresses.
-std::optional<std::string> interface_of(const Path& path, const std::optional<Address>& source)
+std::optional<std::string> interface_of(const Path& path, const std::string& chosen_port,
+                                        const std::optional<Address>& source)
 {
-    std::multimap<int, std::string> by_rank;
-    for (const auto& [link, addresses] : local_interfaces()) {
-        if (link.port != path.sgid.guid || link.pkey.partition() != path.pkey.partition())
-            continue;
-        if (source && std::ranges::count(addresses, *source) > 0)
-            return printable(link.name);
-        by_rank.emplace(addresses.empty() ? 1 : 0, printable(link.name));
-    }
-    return by_rank.empty() ? std::nullopt : std::optional(by_rank.begin()->second);
+    const auto preference = [&](const node::IpoibInterface& interface) {
+        const std::vector<Address>& addresses = interface.addresses;
+        // A bond has the GUID of its active slave, but only the bond is given an address.
+        return std::tuple(interface.link.name == chosen_port,
+                          source && std::ranges::count(addresses, *source) > 0,
+                          !std::ranges::all_of(addresses, &Address::is_link_local));
+    };
+    const node::IpoibInterface* best = nullptr;
+    for (const node::IpoibInterface& interface : local_interfaces())
+        if (interface.link.port == path.sgid.guid &&
+            interface.link.pkey.partition() == path.pkey.partition() &&
+            (!best || preference(interface) > preference(*best)))
+            best = &interface;
+    return best ? std::optional(printable(best->link.name)) : std::nullopt;
 }
 
 } // namespace
@@ -130,9 +136,10 @@ ChosenPort choose_port(const std::string& name, Pkey pkey)
     reject_port(name + " is not an InfiniBand port or an IPoIB interface");
 }
 
-LocalEnd local_end_of(const Path& path, const std::optional<Address>& source)
+LocalEnd local_end_of(const Path& path, const std::string& chosen_port,
+                      const std::optional<Address>& source)
 {
-    LocalEnd end{.interface = interface_of(path, source)};
+    LocalEnd end{.interface = interface_of(path, chosen_port, source)};
     const PortInfo* port = find_local_port(path.sgid.guid, [&](const PortInfo& other) {
         return other.find_source(path.sgid).has_value();
     });

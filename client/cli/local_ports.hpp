@@ -28,9 +28,10 @@ struct LocalEnd {
     JSON_FIELDS(device, port_number, interface, pkey_index, gid_index)
 };
 
-// The source address, if there is one, decides between interfaces that share a port and a
-// partition.
-LocalEnd local_end_of(const Path& path, const std::optional<Address>& source = {});
+// Several interfaces may share a port and a partition. The value of --port decides between them, or
+// else the source address.
+LocalEnd local_end_of(const Path& path, const std::string& chosen_port = {},
+                      const std::optional<Address>& source = {});
 
 // Both fields are empty if the tool cannot see the adapter.
 struct EndpointDevice {

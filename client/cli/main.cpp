@@ -47,6 +47,8 @@ const CLI::Validator a_service_id = expect("a 64-bit number", [](const std::stri
 const CLI::Validator a_level = expect("error, warning, info or debug", [](const std::string& text) {
     return text == "error" || text == "warning" || text == "info" || text == "debug";
 });
+const CLI::Validator a_framework =
+    expect("ucx or nccl", [](const std::string& text) { return text == "ucx" || text == "nccl"; });
 const CLI::Validator a_timeout =
     expect("a number of seconds from 0.001 to 86400", [](const std::string& text) {
         char* end = nullptr;
@@ -225,6 +227,8 @@ private:
             query.add_flag("--addrinfo", options_.addrinfo, "Show what rdma_getaddrinfo returns");
         add_text(query, "--service", options_.service, "PORT", "The port to give rdma_getaddrinfo")
             ->needs(addrinfo);
+        add_text(query, "--field", options_.field, "NAME", "Print only this value, such as sl")
+            ->excludes("--timing", "--addrinfo");
         query.add_flag("--nodelay", options_.nodelay, "Fail if not cached, and start the lookup");
         query.add_flag("--no-table", options_.no_table, "Pass over the shared table");
         add_server(query);
@@ -241,6 +245,14 @@ private:
         warm.add_flag("-n,--dry-run", options_.dry_run, "Print the hosts and resolve none");
         warm.add_flag("-q,--quiet", options_.quiet, "Print nothing unless a host fails");
         add_server(warm);
+
+        CLI::App& env = add(group, "env", cli::env, "Print the UCX or NCCL settings for a path");
+        add_text(env, "FRAMEWORK", options_.framework, "", "ucx or nccl", a_framework)->required();
+        env.add_option("PEER", options_.destinations, "Whom the job will talk to")
+            ->type_name("")
+            ->required();
+        add_constraints(env);
+        add_server(env);
 
         add_server(add(group, "endpoints", endpoints, "List the endpoints and their addresses"));
         add_server(add(group, "stats", stats, "Show ibacm's seven counters"));
@@ -302,14 +314,20 @@ private:
 Exit run_command_line(int argc, char** argv)
 {
     CommandLine line;
-    try {
-        const Action action = line.parse(argc, argv);
-        return action ? action(line.options()) : Exit::success;
-    } catch (const Failure& failure) {
+    const auto fail = [&](const Failure& failure) {
         // After a bad argument the flag has not been stored.
         const auto is_json = [](std::string_view word) { return word == "--json" || word == "-j"; };
         report(failure, line.options().json || std::any_of(argv + 1, argv + argc, is_json));
         return failure.exit();
+    };
+    try {
+        const Action action = line.parse(argc, argv);
+        return action ? action(line.options()) : Exit::success;
+    } catch (const Failure& failure) {
+        return fail(failure);
+    } catch (const std::bad_alloc&) {
+        // The command's memory has been freed by now.
+        return fail({Exit::failure, "out_of_memory", "out of memory"});
     }
 }
 
@@ -320,6 +338,9 @@ try {
     const Exit exit = run_command_line(argc, argv);
     flush_output();
     return static_cast<int>(exit);
+} catch (const std::bad_alloc&) {
+    std::fputs("resolve-cli: out of memory\n", stderr);
+    return static_cast<int>(Exit::failure);
 } catch (const std::exception& error) {
     std::fputs(("resolve-cli: " + printable(error.what()) + "\n").c_str(), stderr);
     return static_cast<int>(Exit::failure);
