@@ -2,14 +2,14 @@
 """What a port has put on the wire, as softib/tap.c records it. Layouts are from IBA volume 1."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address
 
 from .node import Node
 from .port import Port
 
 TAP = "/sys/kernel/debug/softib/tap"
-RECORD = struct.Struct(">QHHB256s")
+RECORD = struct.Struct(">QHHBB256s")
 MAD_HEADER = struct.Struct(">xB14xH6x")
 SA_CLASS = 0x03
 REQ = 0x10
@@ -41,9 +41,20 @@ class PathQuery:
 
 
 @dataclass(frozen=True)
+class Connection:
+    """The path on which an RC queue pair sends, however it was connected."""
+
+    dlid: int
+    pkey: int  # as the port's table has it
+    sl: int
+    mtu: int  # in bytes
+
+
+@dataclass(frozen=True)
 class Traffic:
     requests: list[ConnectRequest]
     path_queries: list[PathQuery]
+    connections: list[Connection] = field(default_factory=list)
 
 
 def _source_address(private_data: bytes) -> str | None:
@@ -65,8 +76,12 @@ class Tap:
     def read(self) -> Traffic:
         """What the port has sent since clear(), repeats included."""
         traffic = Traffic([], [])
-        for guid, dlid, packet_pkey, packet_sl, mad in RECORD.iter_unpack(self._node.get(TAP)):
+        records = RECORD.iter_unpack(self._node.get(TAP))
+        for guid, dlid, packet_pkey, packet_sl, rc_mtu, mad in records:
             if guid != self._port.guid:
+                continue
+            if rc_mtu:
+                traffic.connections.append(Connection(dlid, packet_pkey, packet_sl, 128 << rc_mtu))
                 continue
             mad_class, attribute = MAD_HEADER.unpack_from(mad)
             data = mad[MAD_HEADER.size :]

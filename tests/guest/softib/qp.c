@@ -34,6 +34,7 @@ static void reset(struct sib_qp *qp)
 	qp->attr = (struct ib_qp_attr){ .qp_state = IB_QPS_RESET, .cap = qp->attr.cap };
 	qp->stall = SIB_FLOWING;
 	qp->left_srq = false;
+	qp->has_sent = false;
 	if (qp->rq)
 		sib_ring_clear(qp->rq);
 	if (qp->sq)

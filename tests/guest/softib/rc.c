@@ -127,6 +127,9 @@ enum ib_wc_status sib_rc_send(struct sib_qp *qp, const struct sib_send *send)
 		return IB_WC_LOC_QP_OP_ERR;
 	if (length > SIB_MAX_MESSAGE)
 		return IB_WC_LOC_LEN_ERR;
+	if (!qp->has_sent)
+		sib_tap_connection(qp);
+	qp->has_sent = true;
 	if (!responder || destination(responder) != qp ||
 	    (qp->attr.sq_psn ^ responder->attr.rq_psn) & PSN_MASK)
 		return IB_WC_RETRY_EXC_ERR;

@@ -79,7 +79,7 @@ struct sib_qp {
 	struct ib_qp_attr attr;
 	struct sib_ring *rq; /* NULL with a shared receive queue */
 	struct sib_ring *sq; /* NULL for the kernel's datagrams, which never wait */
-	bool user, signal_all, left_srq;
+	bool user, signal_all, left_srq, has_sent;
 	/* Why the first request in sq cannot go, and since when */
 	enum sib_stall stall;
 	unsigned long stalled_at;
@@ -256,6 +256,7 @@ void sib_leave_srq(struct sib_qp *qp);
 void sib_add_tap(void);
 void sib_remove_tap(void);
 void sib_tap(struct sib_hca *h, const struct rdma_ah_attr *ah, __be16 pkey, const void *mad);
+void sib_tap_connection(struct sib_qp *qp);
 
 /* ud.c */
 enum ib_wc_status sib_ud_send(struct sib_qp *qp, const struct sib_send *send);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Records the connection requests and the path queries that the adapters send.
+ * Records the connection requests and the path queries that the adapters send,
+ * and the path of each RC queue pair when it first sends.
  * Reading softib/tap in debugfs gives them as struct record; writing forgets them.
  */
 #include <linux/debugfs.h>
@@ -16,6 +17,7 @@ struct record {
 	__be64 port_guid;
 	__be16 dlid, pkey;
 	u8 sl;
+	u8 rc_mtu; /* 0 for a MAD */
 	u8 mad[IB_MGMT_MAD_SIZE];
 } __packed;
 
@@ -40,20 +42,41 @@ static bool steers_transfer(const struct ib_rmpp_mad *mad)
 	       mad->rmpp_hdr.rmpp_type != IB_MGMT_RMPP_TYPE_DATA;
 }
 
+/* Returns NULL if there is no room. */
+static struct record *add_record(struct sib_hca *h, const struct rdma_ah_attr *ah, __be16 pkey)
+{
+	struct record *record;
+
+	if (++seen > MAX_RECORDS)
+		return NULL;
+	record = &records[seen - 1];
+	*record = (struct record){
+		.port_guid = h->guids[0],
+		.dlid = cpu_to_be16(rdma_ah_get_dlid(ah)),
+		.pkey = pkey,
+		.sl = rdma_ah_get_sl(ah),
+	};
+	return record;
+}
+
 void sib_tap(struct sib_hca *h, const struct rdma_ah_attr *ah, __be16 pkey, const void *mad)
 {
+	struct record *record;
+
 	if (!of_interest(mad) || steers_transfer(mad))
 		return;
-	if (seen < MAX_RECORDS) {
-		records[seen] = (struct record){
-			.port_guid = h->guids[0],
-			.dlid = cpu_to_be16(rdma_ah_get_dlid(ah)),
-			.pkey = pkey,
-			.sl = rdma_ah_get_sl(ah),
-		};
-		memcpy(records[seen].mad, mad, IB_MGMT_MAD_SIZE);
-	}
-	seen++;
+	record = add_record(h, ah, pkey);
+	if (record)
+		memcpy(record->mad, mad, IB_MGMT_MAD_SIZE);
+}
+
+void sib_tap_connection(struct sib_qp *qp)
+{
+	struct sib_hca *h = sib_hca_of(qp);
+	struct record *record = add_record(h, &qp->attr.ah_attr, h->pkeys[qp->attr.pkey_index]);
+
+	if (record)
+		record->rc_mtu = qp->attr.path_mtu;
 }
 
 /* Records do not change once counted, so they are copied without the lock. */
