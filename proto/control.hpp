@@ -48,6 +48,12 @@ inline std::string why_not_end(std::string_view text)
     return fmt::format("'{}' is not {}", printable(text), end_syntax);
 }
 
+inline bool is_name(const End& end)
+{
+    const auto* address = std::get_if<Address>(&end);
+    return address && address->is_name();
+}
+
 // Whether a destination that was not found may be a GID without its prefix.
 inline bool looks_like_gid(const End& end)
 {

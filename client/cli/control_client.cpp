@@ -131,6 +131,24 @@ bool is_unknown_field(const Failure& failure)
            std::string_view(failure.what()).find("' has no field '") != std::string_view::npos;
 }
 
+std::vector<std::vector<control::End>> divide_among_requests(std::span<const control::End> ends)
+{
+    // The rest of a request is left for its other fields, of which only `ports` can be long.
+    constexpr size_t max_size = control::max_request_size - 512;
+    std::vector<std::vector<control::End>> parts;
+    size_t size = max_size;
+    for (const control::End& end : ends) {
+        const size_t length = json::to_text(end).size() + 1;
+        if (size + length > max_size) {
+            parts.emplace_back();
+            size = 0;
+        }
+        parts.back().push_back(end);
+        size += length;
+    }
+    return parts;
+}
+
 const control::PathFields& path_of(const control::ExplainResult& success)
 {
     if (!success.lookup.path)

@@ -73,6 +73,9 @@ ResultOf<Typed> call(const Options& options, const Typed& command,
 // Whether the daemon has refused a request because it is too old for one of the fields.
 bool is_unknown_field(const Failure& failure);
 
+// Divides a list into parts that each fit in a request.
+std::vector<std::vector<control::End>> divide_among_requests(std::span<const control::End> ends);
+
 // The path of a result that has no diagnosis. Throws Failure if it has no path either.
 const control::PathFields& path_of(const control::ExplainResult& success);
 

@@ -60,7 +60,13 @@ Exit run(const Options& options, const LogLevelCommand& command)
 
 Exit run_control_command(const Options& options, const control::Command& command)
 {
-    return std::visit([&](const auto& typed) { return run(options, typed); }, command);
+    const auto run_typed = [&]<typename Typed>(const Typed& typed) {
+        if constexpr (Typed::info.help.empty())
+            return Exit::usage;
+        else
+            return run(options, typed);
+    };
+    return std::visit(run_typed, command);
 }
 
 } // namespace ibr::cli

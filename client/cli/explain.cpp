@@ -3,6 +3,7 @@
 #include "control_client.hpp"
 #include "destinations.hpp"
 #include "formatting.hpp"
+#include "local_ports.hpp"
 
 namespace ibr::cli {
 
@@ -105,6 +106,12 @@ void print_explanation(const ExplainCommand& command, const ExplainResult& resul
 
 Exit run(const Options& options, ExplainCommand command)
 {
+    if (!options.port.empty()) {
+        const ChosenPort port = choose_port(options.port, command.pkey.value_or(Partition{}).pkey);
+        command.source = End{port.gid};
+        if (port.pkey)
+            command.pkey = Partition{port.pkey};
+    }
     Exit exit = Exit::success;
     ExplainReport report;
     for (const std::string& destination : destinations_of(options)) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Makes the tool's calls to libibresolve, and words their errors.
+// Makes the tool's calls to libibresolve.
 #include "library.hpp"
 
 #include "local_ports.hpp"
@@ -13,8 +13,6 @@ namespace {
 // This bounds the memory for a long list. One batch is far more than the daemon needs to see before
 // it sends a bulk query.
 constexpr size_t batch_size = 32'768;
-
-constexpr char timed_out_code[] = "timed_out";
 
 ibresolve_addr to_addr(const std::string& text)
 {
@@ -50,31 +48,6 @@ std::string to_text(const ibresolve_addr& addr)
 bool is_unanswered(const ibresolve_result& result)
 {
     return result.error != 0 && result.error != EPROTO && result.acm_status < 0;
-}
-
-std::optional<Problem> problem_of(const ibresolve_request& request, const ibresolve_result& result)
-{
-    const char* message = ibresolve_strerror(result.error);
-    if (result.error == 0)
-        return std::nullopt;
-    switch (result.error) {
-    case ENODATA:
-        if ((request.flags & IBRESOLVE_NODELAY) != 0)
-            return Problem{"no_data", "Not cached yet, or no path to the destination"};
-        return Problem{"no_data", message};
-    case ETIMEDOUT: // ACM has one status for both
-        return Problem{timed_out_code, "Unknown address, or no answer from the SA"};
-    case EADDRNOTAVAIL:
-        return Problem{"bad_source", "No active local port has that source address or P_Key"};
-    case EDESTADDRREQ:
-        return Problem{"bad_destination", message};
-    case ENETDOWN:
-        return Problem{"not_connected", message};
-    case ENOBUFS:
-        return Problem{"overloaded", message};
-    default:
-        return Problem{"invalid", message};
-    }
 }
 
 } // namespace
@@ -158,14 +131,14 @@ Answer Library::ask_sa(const std::string& destination, const Path& earlier)
     return ask({.hint = &record, .flags = IBRESOLVE_QUERY_SA});
 }
 
-void Library::resolve_all(const std::deque<std::string>& destinations, const Done& done)
+void Library::resolve_all(std::span<const Target> targets, const Done& done)
 {
-    std::vector<size_t> wanted(destinations.size());
+    std::vector<size_t> wanted(targets.size());
     std::iota(wanted.begin(), wanted.end(), 0);
     while (!wanted.empty()) {
         std::map<size_t, Problem> timed_out;
         bool has_progressed = false;
-        resolve_once(destinations, wanted, [&](size_t i, const std::optional<Problem>& problem) {
+        resolve_once(targets, wanted, [&](size_t i, const std::optional<Problem>& problem) {
             has_progressed = has_progressed || !problem;
             if (problem && problem->code == timed_out_code)
                 timed_out.emplace(i, *problem);
@@ -182,15 +155,19 @@ void Library::resolve_all(const std::deque<std::string>& destinations, const Don
     }
 }
 
-void Library::resolve_once(const std::deque<std::string>& destinations,
-                           std::span<const size_t> wanted, const Done& done)
+void Library::resolve_once(std::span<const Target> targets, std::span<const size_t> wanted,
+                           const Done& done)
 {
     for (size_t first = 0; first < wanted.size(); first += batch_size) {
         const size_t count = std::min(batch_size, wanted.size() - first);
         std::vector<ibresolve_request> requests(count);
         std::vector<ibresolve_result> results(count);
-        for (size_t i = 0; i < count; ++i)
-            requests[i] = request_for(destinations[wanted[first + i]], 0);
+        for (size_t i = 0; i < count; ++i) {
+            const Target& target = targets[wanted[first + i]];
+            requests[i] = request_for(target.destination, 0);
+            if (target.hint)
+                requests[i].hint = target.hint;
+        }
 
         int lost_daemon = 0;
         auto finished = [&](size_t i) {

@@ -3,22 +3,17 @@
 #pragma once
 
 #include "commands.hpp"
+#include "problem.hpp"
 
-#include <ibresolve.h>
-
-#include <deque>
 #include <functional>
 #include <memory>
 
 namespace ibr::cli {
 
-// Why one lookup failed.
-struct Problem {
-    std::string code;
-    std::string message;
-    JSON_FIELDS(code, message)
-
-    auto operator<=>(const Problem&) const = default;
+// One lookup of a batch.
+struct Target {
+    std::string destination;
+    const ibv_path_record* hint = nullptr; // if set, it replaces the command line's
 };
 
 struct Answer {
@@ -70,17 +65,17 @@ public:
 
     // What the SA says now about the ends of an earlier answer.
     Answer ask_sa(const std::string& destination, const Path& earlier);
-    // Calls done() once for each destination, in any order. Those that time out are asked again
+    // Calls done() once for each target, in any order. Those that time out are asked again
     // for as long as each round resolves some, because a loaded SA answers few at a time.
     using Done = std::function<void(size_t, const std::optional<Problem>&)>;
-    void resolve_all(const std::deque<std::string>& destinations, const Done& done);
+    void resolve_all(std::span<const Target> targets, const Done& done);
 
     [[nodiscard]] ibresolve* handle() const { return handle_.get(); }
     // The port's GID, the P_Key and the service ID; null if none was given.
     [[nodiscard]] const ibv_path_record* hint() const { return has_hint_ ? &hint_ : nullptr; }
 
 private:
-    void resolve_once(const std::deque<std::string>& destinations, std::span<const size_t> wanted,
+    void resolve_once(std::span<const Target> targets, std::span<const size_t> wanted,
                       const Done& done);
     [[nodiscard]] ibresolve_request request_for(const std::string& destination,
                                                 uint32_t flags) const;

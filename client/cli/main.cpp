@@ -110,7 +110,7 @@ void add_field(CLI::App& app, const control::Option& option,
 template <typename Typed, size_t index = 0>
 void add_fields([[maybe_unused]] CLI::App& app, [[maybe_unused]] Typed& command)
 {
-    if constexpr (!std::is_empty_v<Typed>) {
+    if constexpr (!std::is_empty_v<Typed> && !Typed::info.help.empty()) {
         static_assert(Typed::options.size() == std::tuple_size_v<decltype(command.field_values())>,
                       "a command needs one option for each field");
         if constexpr (*Typed::options[index].name != '\0')
@@ -270,6 +270,8 @@ private:
     {
         for (control::Command& command : control_commands_) {
             const control::CommandInfo& info = info_of(command);
+            if (info.help.empty())
+                continue;
             const auto action = [&command](const Options& options) {
                 return run_control_command(options, command);
             };

@@ -39,11 +39,13 @@ resolve_cli = executable(
   'migrate.cpp',
   'monitor.cpp',
   'name_lookup.cpp',
+  'problem.cpp',
   'query.cpp',
   'query_result.cpp',
   'selection.cpp',
   'status.cpp',
   'warm.cpp',
+  'warming_plan.cpp',
   dependencies: [cli_text, cli11, control_protocol, dl, ibresolve, node, rdmacm, threads],
   install: true,
 )

@@ -2,6 +2,7 @@
 // Divides destinations among requests, and tries the addresses of names that the daemon lacks.
 #include "selection.hpp"
 
+#include "control_client.hpp"
 #include "destinations.hpp"
 #include "hostlist.hpp"
 #include "name_lookup.hpp"
@@ -15,9 +16,6 @@ namespace {
 
 using control::End;
 
-// The rest of a request is left for its other fields, of which only `ports` can be long.
-constexpr size_t max_batch_size = control::max_request_size - 512;
-
 class Selector {
 public:
     explicit Selector(const SendSelection& send) : send_(send) {}
@@ -25,21 +23,11 @@ public:
     // Passes over those that have been sent already, which a second flush would not match.
     void send(const std::vector<End>& destinations)
     {
-        std::vector<End> batch;
-        size_t size = 0;
-        for (const End& destination : destinations) {
-            if (!sent_.insert(destination).second)
-                continue;
-            const size_t length = json::to_text(destination).size() + 1;
-            if (size + length > max_batch_size) {
-                send_batch(batch);
-                batch.clear();
-                size = 0;
-            }
-            batch.push_back(destination);
-            size += length;
-        }
-        if (!batch.empty())
+        std::vector<End> unsent;
+        for (const End& destination : destinations)
+            if (sent_.insert(destination).second)
+                unsent.push_back(destination);
+        for (const std::vector<End>& batch : divide_among_requests(unsent))
             send_batch(batch);
     }
 
@@ -49,8 +37,8 @@ public:
     {
         std::vector<Address> names;
         for (const End& destination : unknown_)
-            if (const auto* name = std::get_if<Address>(&destination); name && name->is_name())
-                names.push_back(*name);
+            if (control::is_name(destination))
+                names.push_back(std::get<Address>(destination));
         if (!uses_system_resolver_ || names.empty())
             return;
         const AddressesByName found = look_up_names(std::move(names), timeout);
@@ -102,7 +90,7 @@ private:
     try {
         return send_({}, control::Destinations{batch});
     } catch (const Failure& failure) {
-        if (!std::string_view(failure.what()).ends_with("has no field 'destinations'"))
+        if (!is_unknown_field(failure))
             throw;
         throw Failure(Exit::unreachable, failure.code(),
                       "the running daemon is too old for a list; restart it, or give one "

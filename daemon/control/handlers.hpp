@@ -26,6 +26,8 @@ std::unique_ptr<Task> start(const CommandContext& context, const CacheCommand& c
                             ReplyTo<CacheCommand> reply);
 std::unique_ptr<Task> start(const CommandContext& context, const FlushCommand& command,
                             ReplyTo<FlushCommand> reply);
+std::unique_ptr<Task> start(const CommandContext& context, const RailsCommand& command,
+                            ReplyTo<RailsCommand> reply);
 std::unique_ptr<Task> start(const CommandContext& context, const VerifyCommand& command,
                             ReplyTo<VerifyCommand> reply);
 

@@ -22,6 +22,9 @@ std::optional<LibrdmacmVerdict> judge_for_librdmacm(const DaemonParts& daemon,
         return LibrdmacmVerdict{"hidden", "Stock librdmacm does not see the daemon and asks the "
                                           "kernel, because server.librdmacm is false."};
     if (policy.strict) {
+        if (outcome && outcome.omission == Cause::no_path)
+            return left_to_kernel(outcome.omission, "the first port has no path there. A program "
+                                                    "must bind to an address of the right port");
         if (client != ClientLocation::here)
             return left_to_kernel(Cause::other_namespace,
                                   "this network namespace is not the daemon's");

@@ -11,6 +11,7 @@ control = declare_dependency(
     'flush.cpp',
     'handlers.cpp',
     'health.cpp',
+    'host_rails.cpp',
     'librdmacm_verdict.cpp',
     'listing.cpp',
     'map_status.cpp',

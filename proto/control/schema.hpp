@@ -16,6 +16,7 @@
 #include "control/cache_schema.hpp"
 #include "control/explain_schema.hpp"
 #include "control/monitor_schema.hpp"
+#include "control/rails_schema.hpp"
 #include "control/status_schema.hpp"
 
 namespace ibr::control {
@@ -69,6 +70,6 @@ struct LogLevelCommand {
 // Every command, in the order of `resolve-cli --help`.
 using Command =
     std::variant<StatusCommand, ExplainCommand, CacheCommand, MonitorCommand, MetricsCommand,
-                 FlushCommand, VerifyCommand, ReloadCommand, LogLevelCommand>;
+                 FlushCommand, VerifyCommand, ReloadCommand, LogLevelCommand, RailsCommand>;
 
 } // namespace ibr::control

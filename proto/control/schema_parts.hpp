@@ -11,7 +11,7 @@ enum class Access : uint8_t { anyone, privileged, privileged_to_set_fields };
 
 struct CommandInfo {
     std::string_view name;
-    std::string_view help;
+    std::string_view help; // empty if resolve-cli has no command of this name
     Access access = Access::anyone;
     // It sends items until the client leaves, so neither end limits its time.
     bool is_endless = false;

@@ -85,8 +85,7 @@ def test_the_prolog_as_shipped_warms_the_jobs_nodes_and_no_others(cluster, daemo
     cluster.install_prolog()
     cluster.srun(tmp_path, "host[1,3]")
     for host in (1, 3):
-        found = cluster.found_by_task(tmp_path, host)
-        assert cluster.paths(host, (1, 3), [0]) <= found <= cluster.paths(host, (1, 3))
+        assert cluster.found_by_task(tmp_path, host) == cluster.paths(host, (1, 3))
     assert ask(daemons[2], "cache")["paths"] == []
 
 

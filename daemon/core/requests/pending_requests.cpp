@@ -253,6 +253,8 @@ Time PendingRequests::next_deadline() const
 
 void PendingRequests::count(const Request& request, const Outcome& outcome)
 {
+    if (request.rails_only)
+        return;
     Stats& stats = parts_.context.stats;
     ++stats.outcomes.at(static_cast<size_t>(outcome.cause));
     stats.latency.add(outcome.elapsed);

@@ -335,7 +335,7 @@ Cause Resolution::find_path(Port& port, const Start& start, bool is_own_address)
         if (found.cause != Cause::none)
             return fmt::format("failed: {}", to_string(found.cause));
         if (found.learned >= options_.since)
-            return "the SA answered";
+            return found.origin == Origin::peer ? "the peer answered" : "the SA answered";
         return fmt::format("{} from {}, {} old", found.stale ? "stale answer" : "cached answer",
                            to_string(found.origin), seconds(parts_.context.now - found.learned));
     });
