@@ -2,6 +2,7 @@
 // The `monitor` command: it prints a line for each request and each event.
 #include "control_client.hpp"
 #include "formatting.hpp"
+#include "requesters.hpp"
 
 #include <fmt/chrono.h>
 
@@ -46,7 +47,30 @@ std::string monitor_line(const EventItem& event)
                                         event.level == "warning" ? Style::warning : Style::bold));
 }
 
-std::string monitor_line(const RequestItem& request)
+// As in "ib_acme, PID 4711, user alice".
+std::string requester_text(const RequestItem& request, const Requester& requester)
+{
+    if (request.from == "kernel")
+        return "no process";
+    if (!request.client)
+        return "process not shown";
+    std::vector<std::string> parts;
+    if (requester.program)
+        parts.push_back(*requester.program);
+    parts.push_back(requester.pid ? fmt::format("PID {}", *requester.pid) : "PID unknown");
+    if (const auto& uid = request.client->uid)
+        parts.push_back("user " + requester.user.value_or(std::to_string(*uid)));
+    return join(parts);
+}
+
+// The daemon's own text is kept, because it may have fields that this tool does not know.
+std::string with_requester(const std::string& object, const Requester& requester)
+{
+    const std::string more = json::to_text(requester);
+    return more == "{}" ? object : object.substr(0, object.rfind('}')) + ',' + more.substr(1);
+}
+
+std::string monitor_line(const RequestItem& request, const Requester& requester)
 {
     const Lookup& lookup = request.lookup;
     const std::string result =
@@ -55,22 +79,31 @@ std::string monitor_line(const RequestItem& request)
     std::string how = lookup.cached ? "cached" : duration_text(lookup.elapsed_seconds);
     if (lookup.stale)
         how = styled("stale", Style::warning);
-    return with_time(request.time, fmt::format("{} {}: {} ({})", printable(request.from),
-                                               printable(lookup.destination), result, how));
+    return with_time(request.time, fmt::format("{} {}: {} ({}) [{}]", printable(request.from),
+                                               printable(lookup.destination), result, how,
+                                               requester_text(request, requester)));
 }
 
 } // namespace
 
 Exit run(const Options& options, const MonitorCommand& command)
 {
+    Requesters requesters;
     call(options, command, [&](const ItemOf<MonitorCommand>& item) {
+        if (const auto* start = std::get_if<StartItem>(&item.value); start && start->client)
+            requesters.set_own_ids(*start->client);
         const auto* request = std::get_if<RequestItem>(&item.value);
         if (options.failures && request && !is_failure(*request))
             return;
+        const Requester requester =
+            request && request->client ? requesters.find(*request->client) : Requester{};
+        const auto line =
+            Overloaded{[&](const RequestItem& one) { return monitor_line(one, requester); },
+                       [](const auto& other) { return monitor_line(other); }};
         if (options.json)
-            print(item.original.text + '\n');
+            print(with_requester(item.original.text, requester) + '\n');
         else
-            print(std::visit([](const auto& one) { return monitor_line(one); }, item.value));
+            print(std::visit(line, item.value));
         flush_output();
     });
     return Exit::success;

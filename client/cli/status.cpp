@@ -149,6 +149,36 @@ std::string librdmacm_mode(const LibrdmacmStatus& librdmacm)
                             : "always answered (librdmacm.strict is false)";
 }
 
+uint64_t total_of(const Counts& counts)
+{
+    uint64_t total = 0;
+    for (const auto& [name, count] : counts.by_name)
+        total += count;
+    return total;
+}
+
+// As in "5 lookups (3 kernel, 0 stock, 2 library); shared table hits are left out".
+std::string by_client_text(const Counts& counts, std::string_view one, std::string_view many = {})
+{
+    std::vector<std::string> parts;
+    for (const auto& [name, count] : counts.by_name)
+        parts.push_back(fmt::format("{} {}", count, name));
+    return fmt::format("{} ({}); shared table hits are left out",
+                       count_text(total_of(counts), one, many), join(parts));
+}
+
+void add_savings(TextTable& table, const SavingsStatus& savings)
+{
+    const uint64_t sent = total_of(savings.sent);
+    const std::string kinds = outcomes_text(savings.sent);
+    table.add({"answered", by_client_text(savings.answered, "lookup")});
+    table.add({"saved", by_client_text(savings.saved, "SA query", "SA queries")});
+    table.add({"sent", count_text(sent, "SA query", "SA queries") +
+                           (kinds.empty() ? "" : " (" + kinds + ")")});
+    table.add({"net gain", fmt::format("{:.0f} ({} answered, less {} sent)", savings.net,
+                                       total_of(savings.answered), sent)});
+}
+
 void show_daemon(const StatusResult& status)
 {
     const RequestsStatus& requests = status.requests;
@@ -162,6 +192,8 @@ void show_daemon(const StatusResult& status)
         table.add({"problem", {problem, Style::bad}});
     table.add({"process  ",
                fmt::format("PID {}, up {}", status.pid, duration_text(status.uptime_seconds))});
+    if (status.savings)
+        add_savings(table, *status.savings);
     table.add({"clients", fmt::format("{} connected, {} turned away", status.clients.connected,
                                       status.clients.refused)});
     table.add({"kernel", kernel.serving ? fmt::format("{} answered, {} refused", kernel.answered,
@@ -169,9 +201,10 @@ void show_daemon(const StatusResult& status)
                                         : "not served"});
     if (const uint64_t count = kernel.left_to_others.value_or(0); count != 0)
         table.add({"", fmt::format("{} left to another resolver", count)});
-    table.add({"requests",
-               fmt::format("{} in all, {} from the cache, {} stale; {} waiting", requests.total,
-                           requests.cache_hits, requests.stale_answers, requests.waiting)});
+    table.add(
+        {"requests", fmt::format("{} reached the daemon; {} answered at once, {} stale, {} waiting",
+                                 requests.total, requests.cache_hits, requests.stale_answers,
+                                 requests.waiting)});
     if (status.librdmacm) {
         table.add({"librdmacm", librdmacm_mode(*status.librdmacm)});
         if (const std::string text = outcomes_text(status.librdmacm->left_to_kernel); !text.empty())

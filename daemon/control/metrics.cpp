@@ -50,7 +50,9 @@ void add_requests(Page& page, const Resolver& resolver)
                 stats.latency);
     page.single("requests_waiting", "Requests that wait for a lookup.",
                 resolver.requests().waiting());
-    page.single("cache_hits_total", "Requests answered without waiting.", stats.cache_hits);
+    page.single("cache_hits_total",
+                "Requests answered without waiting. Hits in the shared table are left out.",
+                stats.cache_hits);
     page.single("stale_answers_total", "Answers past paths.max_age, given while the SA was down.",
                 stats.stale_answers);
     page.single("malformed_requests_total", "Requests that could not be decoded.",
@@ -61,6 +63,20 @@ void add_requests(Page& page, const Resolver& resolver)
                 stats.peer_answers_sent);
     page.single("peer_messages_dropped_total", "Messages from peers that were bad or too many.",
                 stats.peer_messages_dropped);
+}
+
+void add_savings(Page& page, const Savings& savings)
+{
+    const auto by_client = [&](std::string_view name, std::string_view help, const auto& counts) {
+        page.begin(name, fmt::format("{} Hits in the shared table are left out.", help));
+        for (size_t i = 0; i < counts.size(); ++i)
+            page.add(label("client", client_kind_names.at(i)), counts.at(i));
+    };
+    by_client("lookups_answered_total",
+              "Paths given, each of which would take one SA query with no daemon.",
+              savings.answered());
+    by_client("sa_queries_saved_total", "Paths given that took no SA query of their own.",
+              savings.saved());
 }
 
 void add_ports(Page& page, const Resolver& resolver, const Health& health)
@@ -151,7 +167,7 @@ void add_maps(Page& page, const DaemonParts& daemon)
 std::string metrics(const DaemonParts& daemon, const Health& health)
 {
     const Resolver& resolver = daemon.resolver;
-    const auto& kernel = daemon.kernel;
+    const KernelCounts& kernel = daemon.dispatcher.kernel_counts();
     Page page;
     page.begin("build_info", "The daemon's version.");
     page.add(label("version", IBRESOLVED_VERSION), 1);
@@ -161,11 +177,12 @@ std::string metrics(const DaemonParts& daemon, const Health& health)
 
     page.single("clients", "Connected clients.", daemon.clients.size());
     page.single("clients_refused_total", "Clients turned away.", daemon.clients.refused());
-    page.single("kernel_serving", "Whether the kernel's lookups are served.", kernel.has_value());
+    page.single("kernel_serving", "Whether the kernel's lookups are served.",
+                daemon.kernel.has_value());
     page.begin("kernel_requests_total", "The kernel's lookups, by result.");
-    page.add(label("result", "answered"), kernel ? kernel->answered() : 0);
-    page.add(label("result", "refused"), kernel ? kernel->refused() : 0);
-    page.add(label("result", "left_to_others"), kernel ? kernel->left_to_others() : 0);
+    page.add(label("result", "answered"), kernel.answered);
+    page.add(label("result", "refused"), kernel.refused);
+    page.add(label("result", "left_to_others"), kernel.left_to_others);
 
     page.single("cache_paths_limit", "The most paths that a port caches.",
                 resolver.policy().paths.capacity);
@@ -175,6 +192,7 @@ std::string metrics(const DaemonParts& daemon, const Health& health)
                 resolver.addresses().host_count());
     page.single("shared_table_answers", "Answers in the shared table.", daemon.table.size());
     add_requests(page, resolver);
+    add_savings(page, resolver.stats().savings);
     add_ports(page, resolver, health);
     if (!daemon.config.map.public_keys.empty())
         add_maps(page, daemon);

@@ -17,12 +17,28 @@ double unix_time()
     return to_seconds(std::chrono::system_clock::now().time_since_epoch());
 }
 
-RequestItem request_item(const Resolver& resolver, const Request& request, const Outcome& outcome)
+Omittable<ClientIds> ids_of(const ClientIdentity* client)
+{
+    if (!client)
+        return {};
+    ClientIds ids{.connected = to_seconds(client->connected.time_since_epoch())};
+    if (client->user)
+        ids.uid = *client->user;
+    if (client->pid != 0)
+        ids.pid = static_cast<unsigned>(client->pid);
+    if (client->socket_inode != 0)
+        ids.socket_inode = client->socket_inode;
+    return ids;
+}
+
+RequestItem request_item(const Resolver& resolver, const Request& request, const Outcome& outcome,
+                         const ClientIdentity* client)
 {
     return {.time = unix_time(),
             .from = request.owner == Owner::kernel ? "kernel" : "client",
             .left_to_kernel = is_left_to_kernel(outcome.cause),
-            .lookup = {describe_lookup(resolver, request, outcome)}};
+            .lookup = {describe_lookup(resolver, request, outcome)},
+            .client = ids_of(client)};
 }
 
 EventItem event_item(const Event& event)
@@ -37,13 +53,14 @@ EventItem event_item(const Event& event)
 
 class MonitorFeed::Monitor : public Task {
 public:
-    Monitor(MonitorFeed& feed, Output& out) : feed_(feed), out_(out)
+    Monitor(MonitorFeed& feed, Output& out, const ClientIdentity& viewer)
+        : feed_(feed), out_(out), user_(viewer.user.value()), sees_all_(is_privileged(user_))
     {
         feed_.monitors_.push_back(this);
         feed_.dispatcher_.set_observer([&feed](const Request& request, const Outcome& outcome) {
             feed.observe(request, outcome);
         });
-        out_.add(item_line<MonitorCommand>(StartItem{unix_time()}));
+        out_.add(item_line<MonitorCommand>(StartItem{unix_time(), ids_of(&viewer)}));
     }
 
     ~Monitor() override
@@ -62,6 +79,10 @@ public:
     }
 
     [[nodiscard]] bool has_room() const { return out_.has_room(); }
+    [[nodiscard]] bool may_see(const ClientIdentity& client) const
+    {
+        return sees_all_ || client.user == user_;
+    }
     void count_lost_line() { ++lost_; }
     void add(std::string_view line)
     {
@@ -78,25 +99,31 @@ private:
 
     MonitorFeed& feed_;
     Output& out_;
+    uid_t user_;
+    bool sees_all_;
     uint64_t lost_ = 0;
 };
 
-std::unique_ptr<Task> MonitorFeed::subscribe(Output& out)
+std::unique_ptr<Task> MonitorFeed::subscribe(Output& out, Owner viewer)
 {
-    return std::make_unique<Monitor>(*this, out);
+    return std::make_unique<Monitor>(*this, out, *dispatcher_.client_of(viewer));
 }
 
+// describe() gets the client, or null for the monitors that may not see it.
 template <typename Describe>
-void MonitorFeed::publish(Describe describe)
+void MonitorFeed::publish(const ClientIdentity* client, Describe describe)
 {
-    std::string line;
+    std::string with_client;
+    std::string without_client;
     for (Monitor* monitor : monitors_) {
         if (!monitor->has_room()) {
             monitor->count_lost_line();
             continue;
         }
+        const bool shows_client = client && monitor->may_see(*client);
+        std::string& line = shows_client ? with_client : without_client;
         if (line.empty())
-            line = item_line<MonitorCommand>(describe());
+            line = item_line<MonitorCommand>(describe(shows_client ? client : nullptr));
         monitor->add(line);
     }
 }
@@ -118,12 +145,14 @@ void MonitorFeed::observe(const Request& request, const Outcome& outcome)
         quota_ = requests_per_second;
     }
     --quota_;
-    publish([&] { return request_item(dispatcher_.resolver(), request, outcome); });
+    publish(dispatcher_.client_of(request.owner), [&](const ClientIdentity* client) {
+        return request_item(dispatcher_.resolver(), request, outcome, client);
+    });
 }
 
 void MonitorFeed::announce(const Event& event)
 {
-    publish([&] { return event_item(event); });
+    publish(nullptr, [&](const ClientIdentity*) { return event_item(event); });
 }
 
 } // namespace ibr::control

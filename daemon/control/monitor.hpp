@@ -15,7 +15,7 @@ public:
     ~MonitorFeed() { dispatcher_.set_observer({}); }
 
     // The task must not outlive the feed.
-    std::unique_ptr<Task> subscribe(Output& out);
+    std::unique_ptr<Task> subscribe(Output& out, Owner viewer);
     void announce(const Event& event);
 
 private:
@@ -24,7 +24,7 @@ private:
     void observe(const Request& request, const Outcome& outcome);
     [[nodiscard]] bool is_over_quota() const;
     template <typename Describe>
-    void publish(Describe describe);
+    void publish(const ClientIdentity* client, Describe describe);
 
     RequestDispatcher& dispatcher_;
     std::vector<Monitor*> monitors_;

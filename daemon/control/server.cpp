@@ -13,11 +13,6 @@ constexpr size_t max_connections = 64;
 constexpr size_t max_unprivileged = 48;
 constexpr size_t max_per_user = 16;
 
-bool is_privileged(uid_t user)
-{
-    return user == 0 || user == geteuid();
-}
-
 } // namespace
 
 Server::Server(EventLoop& loop, std::string path, DaemonParts daemon)
@@ -45,23 +40,24 @@ bool Server::has_room_for(uid_t user) const
 
 void Server::add(Fd socket)
 {
-    const auto user = peer_user(socket.get());
-    if (!user)
+    const auto peer = peer_credentials(socket.get());
+    if (!peer)
         return;
-    if (!has_room_for(*user)) {
+    if (!has_room_for(peer->uid)) {
         const std::string line =
             error_line(Refusal("busy", "the daemon has too many control connections"));
         send(socket.get(), line.data(), line.size(), MSG_NOSIGNAL);
         return;
     }
     Client& client = clients_.emplace_back();
-    client.user = *user;
+    client.user = peer->uid;
     client.location = locate_client(socket.get());
     try {
         client.connection.emplace(loop_, std::move(socket),
                                   [this, &client](const Command& command, Output& out) {
                                       return start(client, command, out);
                                   });
+        client.owner = daemon_.dispatcher.add_owner({.user = peer->uid, .pid = peer->pid});
     } catch (const std::system_error& error) {
         clients_.pop_back();
         log::warning("turning a control client away: {}", error.what());
@@ -70,7 +66,12 @@ void Server::add(Fd socket)
 
 void Server::serve()
 {
-    clients_.remove_if([](Client& client) { return !client.connection->serve(); });
+    clients_.remove_if([this](Client& client) {
+        if (client.connection->serve())
+            return false;
+        daemon_.dispatcher.remove_owner(client.owner);
+        return true;
+    });
 }
 
 void Server::check_ports(const Command& command) const
@@ -97,7 +98,8 @@ std::unique_ptr<Task> Server::start(Client& client, const Command& command, Outp
     if (!info.busy_message.empty() && std::ranges::count(clients_, &info, &Client::running) > 0)
         throw Refusal("busy", std::string(info.busy_message));
     client.running = &info;
-    return start_command({daemon_, feed_, client.user, client.location}, command, out);
+    return start_command({daemon_, feed_, client.user, client.location, client.owner}, command,
+                         out);
 }
 
 } // namespace ibr::control

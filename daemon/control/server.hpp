@@ -26,6 +26,7 @@ public:
 private:
     struct Client {
         uid_t user = 0;
+        Owner owner{};
         ClientLocation location = ClientLocation::here;
         const CommandInfo* running = nullptr;
         std::optional<Connection> connection;

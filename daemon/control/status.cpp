@@ -6,9 +6,15 @@
 #include "map_status.hpp"
 
 #include <numeric>
+#include <span>
 
 namespace ibr::control {
 namespace {
+
+uint64_t sum_of(std::span<const uint64_t> counts)
+{
+    return std::accumulate(counts.begin(), counts.end(), uint64_t{0});
+}
 
 const char* notices_state(const Resolver& resolver, const Port& port)
 {
@@ -38,7 +44,7 @@ SaStatus describe_sa(const Resolver& resolver, const Port& port, SaHealth health
                     .window = scheduler.window(),
                     .in_flight = scheduler.in_flight(),
                     .queued = scheduler.queued(),
-                    .queries = std::accumulate(stats.sent.begin(), stats.sent.end(), uint64_t{0}),
+                    .queries = sum_of(stats.sent),
                     .timeouts = stats.timeouts,
                     .busy = stats.busy};
     if (const auto latency = scheduler.latency())
@@ -100,12 +106,12 @@ CacheStatus describe_caches(const DaemonParts& daemon)
 
 KernelStatus describe_kernel_service(const DaemonParts& daemon)
 {
-    const auto& kernel = daemon.kernel;
+    const KernelCounts& counts = daemon.dispatcher.kernel_counts();
     return {.enabled = daemon.config.kernel,
-            .serving = kernel.has_value(),
-            .answered = kernel ? kernel->answered() : 0,
-            .refused = kernel ? kernel->refused() : 0,
-            .left_to_others = kernel ? kernel->left_to_others() : 0};
+            .serving = daemon.kernel.has_value(),
+            .answered = counts.answered,
+            .refused = counts.refused,
+            .left_to_others = counts.left_to_others};
 }
 
 Counts count_outcomes(const Stats& stats, bool (*is_wanted)(Cause))
@@ -120,13 +126,32 @@ Counts count_outcomes(const Stats& stats, bool (*is_wanted)(Cause))
 RequestsStatus describe_requests(const Resolver& resolver)
 {
     const Stats& stats = resolver.stats();
-    return {.total = std::accumulate(stats.outcomes.begin(), stats.outcomes.end(), uint64_t{0}),
+    return {.total = sum_of(stats.outcomes),
             .cache_hits = stats.cache_hits,
             .stale_answers = stats.stale_answers,
             .malformed = stats.malformed_requests,
             .waiting = resolver.requests().waiting(),
             .prefetches = resolver.requests().prefetches(),
             .outcomes = count_outcomes(stats, [](Cause cause) { return cause != Cause::pending; })};
+}
+
+template <size_t size>
+Counts named_counts(const std::array<std::string_view, size>& names,
+                    const std::array<uint64_t, size>& values)
+{
+    Counts counts;
+    for (size_t i = 0; i < size; ++i)
+        counts.by_name.emplace_back(names.at(i), values.at(i));
+    return counts;
+}
+
+SavingsStatus describe_savings(const Savings& savings)
+{
+    return {.answered = named_counts(client_kind_names, savings.answered()),
+            .saved = named_counts(client_kind_names, savings.saved()),
+            .sent = named_counts(sa::query_names, savings.sent()),
+            .net = static_cast<double>(sum_of(savings.answered())) -
+                   static_cast<double>(sum_of(savings.sent()))};
 }
 
 } // namespace
@@ -149,7 +174,8 @@ StatusResult describe_daemon(const DaemonParts& daemon, const StatusCommand& com
             LibrdmacmStatus{.enabled = daemon.config.server.librdmacm,
                             .strict = resolver.policy().librdmacm.strict,
                             .left_to_kernel = count_outcomes(resolver.stats(), is_left_to_kernel)},
-        .requests = describe_requests(resolver)};
+        .requests = describe_requests(resolver),
+        .savings = describe_savings(resolver.stats().savings)};
     for (const auto& [id, port] : resolver.ports())
         if (covers(command.ports, port.info().name()))
             status.ports.push_back(describe_port(daemon, port, health.sa.at(id)));

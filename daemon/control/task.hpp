@@ -8,7 +8,14 @@
 #include "log.hpp"
 #include "output.hpp"
 
+#include <unistd.h>
+
 namespace ibr::control {
+
+inline bool is_privileged(uid_t user)
+{
+    return user == 0 || user == geteuid();
+}
 
 // The parts of the daemon that commands look at and act on.
 struct DaemonParts {

@@ -5,6 +5,7 @@
 #include "acm_codec.hpp"
 #include "requests/request.hpp"
 #include "sa_codec.hpp"
+#include "savings.hpp"
 
 #include <map>
 
@@ -48,6 +49,7 @@ struct Stats {
     uint64_t peer_answers_sent = 0;
     uint64_t peer_messages_dropped = 0;
     Histogram latency;
+    Savings savings;
 
     // These are ibacm's seven counters, which ib_acme reads.
     acm::Counters total{};

@@ -6,6 +6,7 @@
 #include "log.hpp"
 #include "process.hpp"
 #include "service_manager.hpp"
+#include "text.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -29,7 +30,8 @@ void AcmClients::set_limit(size_t max_clients)
     limit_ = std::min(max_clients, descriptors - reserved);
     refused_limit_ = std::min(descriptors - limit_ - reserved / 2, max_refused_clients);
     if (limit_ < max_clients)
-        log::info("the limit of {} open files leaves room for {} clients", descriptors, limit_);
+        log::info("the limit of {} open files leaves room for {}", descriptors,
+                  count_text(limit_, "client"));
 }
 
 // One user may hold at most three quarters of the connections.
@@ -61,7 +63,8 @@ void AcmClients::inherit_librdmacm(Fd socket)
 void AcmClients::add(Fd socket, bool by_librdmacm_name)
 {
     const int fd = socket.get();
-    const User user = users_.find(fd);
+    const ClientIdentity identity = users_.find(fd);
+    const User user = identity.user;
     if (!has_room_for(user)) {
         ++refused_;
         log::warning("turning a client away: {} are connected (server.max_clients)",
@@ -78,8 +81,8 @@ void AcmClients::add(Fd socket, bool by_librdmacm_name)
         else if (answered_.empty() || answered_.back() != fd)
             answered_.push_back(fd);
     };
+    const AcmPeer peer{dispatcher_.add_owner(identity), locate_client(fd), by_librdmacm_name};
     try {
-        const AcmPeer peer{service_.new_owner(), locate_client(fd), by_librdmacm_name};
         auto connection =
             std::make_unique<AcmConnection>(loop_, fd, peer, service_, load_, wants_turn);
         if (by_librdmacm_name)
@@ -87,6 +90,7 @@ void AcmClients::add(Fd socket, bool by_librdmacm_name)
         clients_[fd] = {std::move(socket), user, std::move(connection)};
         ++per_user_[user];
     } catch (const std::system_error& error) {
+        dispatcher_.remove_owner(peer.owner);
         ++refused_;
         log::warning("turning a client away: {}", error.what());
     }
@@ -118,6 +122,7 @@ void AcmClients::serve(int fd, uint32_t events)
         return;
 
     Client client = std::move(clients_.extract(found).mapped());
+    dispatcher_.remove_owner(client.connection->peer().owner);
     client.connection.reset();
     if (--per_user_.at(client.user) == 0)
         per_user_.erase(client.user);

@@ -14,8 +14,8 @@ class AcmClients {
 public:
     AcmClients(EventLoop& loop, RequestDispatcher& dispatcher, SharedTable& table,
                const Fd& previous_busy_marks)
-        : loop_(loop), service_(dispatcher, table), store_(loop, previous_busy_marks),
-          refused_clients_(loop, store_)
+        : loop_(loop), dispatcher_(dispatcher), service_(dispatcher, table),
+          store_(loop, previous_busy_marks), refused_clients_(loop, store_)
     {
     }
 
@@ -58,6 +58,7 @@ private:
     void serve(int fd, uint32_t events);
 
     EventLoop& loop_;
+    RequestDispatcher& dispatcher_;
     AcmService service_;
     AcmLoad load_;
     ClientUsers users_;

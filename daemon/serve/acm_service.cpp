@@ -89,6 +89,10 @@ void AcmService::append_outcome(Bytes& out, const acm::Header& header, const acm
                             failure_cause_of(outcome.cause));
         return;
     }
+    // librdmacm and ib_acme always send transaction ID 0, and no release of our library does.
+    if (!resolve.query_sa && !resolve.warm)
+        dispatcher_.count_answer(header.tid == 0 ? ClientKind::stock : ClientKind::library,
+                                 outcome.path);
     // The shim of release 0.1.0 asks like any ACM client, and a container cannot bind to our
     // address. Transaction ID 0 may be librdmacm's, which would crash without a source.
     const bool hides_source = peer.location == ClientLocation::other_namespace && header.tid != 0;

@@ -65,7 +65,6 @@ public:
     }
 
     void cancel(RequestId id) { dispatcher_.cancel(id); }
-    Owner new_owner() { return dispatcher_.new_owner(); }
 
 private:
     [[nodiscard]] Caller caller_of(const acm::Header& header, const AcmPeer& peer) const;

@@ -71,22 +71,29 @@ void KernelService::read_requests()
         handle(request);
 }
 
-// Counts a request as left to another resolver. Returns false if no other resolver listens.
-bool KernelService::leave_to_others()
+bool KernelService::has_other_listeners()
 {
     if (const Time now = dispatcher_.resolver().now(); now >= listeners_known_until_) {
         has_other_listeners_ = node::list_kernel_listeners().size() > 1;
         listeners_known_until_ = now + listener_count_age;
     }
-    left_to_others_ += has_other_listeners_ ? 1 : 0;
     return has_other_listeners_;
+}
+
+// Counts a request as left to another resolver. Returns false if no other resolver listens.
+bool KernelService::leave_to_others()
+{
+    if (!has_other_listeners())
+        return false;
+    ++dispatcher_.kernel_counts().left_to_others;
+    return true;
 }
 
 void KernelService::refuse(kernel::Ticket ticket)
 {
     if (leave_to_others())
         return;
-    ++refused_;
+    ++dispatcher_.kernel_counts().refused;
     socket_.send(kernel::encode_refusal(ticket));
 }
 
@@ -117,9 +124,12 @@ void KernelService::handle(const kernel::Request& asked)
             }
             if (outcome.path.is_routed() && leave_to_others())
                 return;
-            ++answered_;
+            ++dispatcher_.kernel_counts().answered;
             socket_.send(done.gid_only ? kernel::encode_gid(ticket, outcome.path.dgid)
                                        : kernel::encode_path(ticket, outcome.path));
+            // Another resolver may ask the SA about every request, as ibarr does.
+            if (!done.gid_only && !has_other_listeners())
+                dispatcher_.count_answer(ClientKind::kernel, outcome.path);
         });
     if (later)
         pending_.emplace(*later, ticket);

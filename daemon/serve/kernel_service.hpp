@@ -25,14 +25,11 @@ public:
     // Refuses the unanswered requests, so that the kernel need not wait.
     ~KernelService();
 
-    [[nodiscard]] uint64_t answered() const { return answered_; }
-    [[nodiscard]] uint64_t refused() const { return refused_; }
-    [[nodiscard]] uint64_t left_to_others() const { return left_to_others_; }
-
 private:
     void read_requests();
     void handle(const kernel::Request& asked);
     void refuse(kernel::Ticket ticket);
+    bool has_other_listeners();
     bool leave_to_others();
 
     RequestDispatcher& dispatcher_;
@@ -40,9 +37,6 @@ private:
     NetlinkSocket socket_;
     Watch watch_;
     std::map<RequestId, kernel::Ticket> pending_;
-    uint64_t answered_ = 0;
-    uint64_t refused_ = 0;
-    uint64_t left_to_others_ = 0;
     bool has_other_listeners_ = false;
     Time listeners_known_until_ = Time::min();
 };

@@ -37,8 +37,22 @@ void RequestDispatcher::deliver(const std::vector<Reply>& replies)
     }
 }
 
-void RequestDispatcher::announce(const Request& request, const Outcome& outcome) const
+Owner RequestDispatcher::add_owner(const ClientIdentity& client)
 {
+    return clients_.emplace(Owner{next_owner_++}, client).first->first;
+}
+
+const ClientIdentity* RequestDispatcher::client_of(Owner owner) const
+{
+    const auto found = clients_.find(owner);
+    return found == clients_.end() ? nullptr : &found->second;
+}
+
+void RequestDispatcher::announce(const Request& request, const Outcome& outcome)
+{
+    // A check against the SA is no lookup's doing, so the next lookup must not pay for it.
+    if (request.mode == Request::Mode::query_sa && outcome)
+        resolver_.savings().settle(outcome.path);
     if (observer_)
         observer_(request, outcome);
     if (log::level() < LogLevel::debug)

@@ -8,6 +8,7 @@
 #include <linux/inet_diag.h>
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 
 namespace ibr {
 namespace {
@@ -41,14 +42,14 @@ ClientUsers::ClientUsers()
     }
 }
 
-std::optional<uid_t> ClientUsers::find(int socket)
+ClientIdentity ClientUsers::find(int socket)
 {
-    if (const auto user = peer_user(socket))
-        return user;
+    if (const auto peer = peer_credentials(socket))
+        return {.user = peer->uid, .pid = peer->pid};
     const auto ours = tcp_name(socket);
     const auto theirs = tcp_peer_name(socket);
     if (!diagnostics_ || !ours || !theirs)
-        return std::nullopt;
+        return {};
 
     inet_diag_req_v2 request{
         .sdiag_family = static_cast<uint8_t>(theirs->address.family()),
@@ -62,15 +63,18 @@ std::optional<uid_t> ClientUsers::find(int socket)
     std::memcpy(request.id.idiag_dst, ours->address.bytes().data(), ours->address.bytes().size());
     if (!diagnostics_->send(
             netlink::Builder(SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0).header(request).bytes()))
-        return std::nullopt;
+        return {};
 
-    std::optional<uid_t> user;
+    ClientIdentity client;
     netlink::for_each_message(diagnostics_->receive(), [&](const nlmsghdr& reply) {
         const auto found = netlink::family_header<inet_diag_msg>(reply);
-        if (reply.nlmsg_type == SOCK_DIAG_BY_FAMILY && found)
-            user = found->idiag_uid;
+        // A socket that its process has closed has no inode, and seems to be root's. For a client
+        // on another machine, the kernel may find a listener that has the same port.
+        if (reply.nlmsg_type == SOCK_DIAG_BY_FAMILY && found && found->idiag_inode != 0 &&
+            found->idiag_state != TCP_LISTEN)
+            client = {.user = found->idiag_uid, .socket_inode = found->idiag_inode};
     });
-    return user;
+    return client;
 }
 
 } // namespace ibr

@@ -99,14 +99,14 @@ std::optional<std::string> unix_name(int socket)
     return std::string(name.sun_path, strnlen(name.sun_path, sizeof(name.sun_path)));
 }
 
-std::optional<uid_t> peer_user(int socket)
+std::optional<ucred> peer_credentials(int socket)
 {
     ucred peer{};
     socklen_t length = sizeof(peer);
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0 ||
         peer.uid == static_cast<uid_t>(-1))
         return std::nullopt;
-    return peer.uid;
+    return peer;
 }
 
 Listener::Listener(EventLoop& loop, Fd socket, std::function<void(Fd)> accepted)

@@ -5,7 +5,7 @@
 #include "address.hpp"
 #include "event_loop.hpp"
 
-#include <sys/types.h>
+#include <sys/socket.h>
 
 namespace ibr {
 
@@ -23,7 +23,7 @@ struct TcpName {
 std::optional<TcpName> tcp_name(int socket);
 std::optional<TcpName> tcp_peer_name(int socket);
 std::optional<std::string> unix_name(int socket);
-std::optional<uid_t> peer_user(int socket);
+std::optional<ucred> peer_credentials(int socket);
 
 // Accepts connections, as non-blocking descriptors.
 class Listener {

@@ -3,6 +3,7 @@
 #include "log.hpp"
 
 #include "log_queue.hpp"
+#include "text.hpp"
 
 #include <array>
 
@@ -65,7 +66,7 @@ void write(LogLevel level, std::string_view port, std::string_view text)
     RateLimit& limit = state().limits.at(static_cast<size_t>(level));
     if (const auto now = Clock::now(); now >= limit.interval_start + rate_interval) {
         if (limit.count > limit.allowance)
-            emit({}, fmt::format("suppressed {} messages", limit.count - limit.allowance));
+            emit({}, "suppressed " + count_text(limit.count - limit.allowance, "message"));
         limit.interval_start = now;
         limit.count = 0;
     }

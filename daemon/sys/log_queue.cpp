@@ -2,6 +2,8 @@
 // The log's queue and its writer thread.
 #include "log_queue.hpp"
 
+#include "text.hpp"
+
 #include <fmt/format.h>
 #include <pthread.h>
 
@@ -31,7 +33,8 @@ size_t queued_size(const Message& message)
 Message loss_report(uint64_t count, const Message& next)
 {
     return {.level = LogLevel::warning,
-            .text = fmt::format("dropped {} messages while the log could not be written", count),
+            .text = fmt::format("dropped {} while the log could not be written",
+                                count_text(count, "message")),
             .time = next.time};
 }
 

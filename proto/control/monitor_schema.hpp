@@ -6,10 +6,20 @@
 
 namespace ibr::control {
 
+// What the daemon knows of a connection's other end. The IDs are those of the daemon's namespaces.
+struct ClientIds {
+    double connected = 0; // when the daemon accepted or inherited the connection
+    Omittable<unsigned> uid;
+    Omittable<unsigned> pid;          // over a Unix socket
+    Omittable<uint64_t> socket_inode; // over TCP
+    JSON_FIELDS(connected, uid, pid, socket_inode)
+};
+
 struct StartItem {
     static constexpr std::string_view type_name = "start";
-    double time = 0; // in seconds since 1970
-    JSON_FIELDS(time)
+    double time = 0;             // in seconds since 1970
+    Omittable<ClientIds> client; // the monitor itself
+    JSON_FIELDS(time, client)
 };
 
 struct RequestItem {
@@ -18,7 +28,8 @@ struct RequestItem {
     std::string from;
     Omittable<bool> left_to_kernel;
     Inline<Lookup> lookup;
-    JSON_FIELDS(time, from, left_to_kernel, lookup)
+    Omittable<ClientIds> client; // only for those who may see it
+    JSON_FIELDS(time, from, left_to_kernel, lookup, client)
 };
 
 struct EventItem {

@@ -119,6 +119,14 @@ struct RequestsStatus {
     JSON_FIELDS(total, cache_hits, stale_answers, malformed, waiting, prefetches, outcomes)
 };
 
+struct SavingsStatus {
+    Counts answered; // by the kind of client
+    Counts saved;
+    Counts sent;    // by the kind of query
+    double net = 0; // all answered less all sent, which may be negative
+    JSON_FIELDS(answered, saved, sent, net)
+};
+
 struct StatusResult {
     bool healthy = false;
     std::vector<std::string> problems;
@@ -132,8 +140,9 @@ struct StatusResult {
     KernelStatus kernel;
     Omittable<LibrdmacmStatus> librdmacm;
     RequestsStatus requests;
+    Omittable<SavingsStatus> savings;
     JSON_FIELDS(healthy, problems, version, pid, uptime_seconds, ports, skipped_ports, cache,
-                clients, kernel, librdmacm, requests)
+                clients, kernel, librdmacm, requests, savings)
 };
 
 struct StatusCommand {

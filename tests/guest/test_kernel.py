@@ -17,6 +17,10 @@ def ping(node, address):
     node.wait_until(["ping", "-c1", "-W1", address])
 
 
+def savings(node):
+    return report_of(node, "status")["savings"]
+
+
 def test_a_ping_over_ipoib_takes_its_path_from_our_cache(fabric):
     fabric.forget_peers()
     start_ibresolved(fabric.guest)
@@ -34,12 +38,18 @@ def test_rdma_resolve_route_is_answered_from_our_cache_while_the_sa_is_frozen(fa
         expected = fabric.path(network.pkey)
         assert addrinfo(fabric.guest, address).route == expected
         before = counters(fabric.guest, None)
+        saved_before = savings(fabric.guest)["saved"]["kernel"]
         with fabric.sm.job.frozen():
             lookup = addrinfo(fabric.guest, address, "--service", 999)
         assert (lookup.paths, lookup.route) == ([], expected)
         after = counters(fabric.guest, None)
         assert after.route_cache > before.route_cache
         assert after.route_query == before.route_query
+        assert savings(fabric.guest)["saved"]["kernel"] > saved_before
+
+    counts = savings(fabric.guest)
+    assert counts["answered"]["stock"] == counts["answered"]["library"] == 0
+    assert 2 <= counts["answered"]["kernel"] - counts["saved"]["kernel"] <= counts["sent"]["path"]
 
 
 def test_with_the_sa_frozen_the_kernel_is_refused_before_its_own_timeout(fabric):
@@ -97,7 +107,9 @@ def test_ipoib_is_not_answered_from_what_an_earlier_port_event_has_voided(fabric
         fabric.wait_for_ipoib()
         fabric.forget_peers()
         ping(guest, peer)
-    assert {answer["path"]["dlid"] for answer in wait_for_answers(2)} == {9}
+    answers = wait_for_answers(2)
+    assert {answer["path"]["dlid"] for answer in answers} == {9}
+    assert not any("client" in answer or "pid" in answer for answer in answers)
 
 
 def test_a_notice_that_no_thread_has_read_yet_comes_before_the_kernels_request(fabric):
@@ -160,6 +172,7 @@ def test_beside_a_resolver_for_routed_paths_it_answers_only_its_own_subnet(fabri
     fabric.forget_peers()
     ping(guest, DEFAULT.peer.ipv4)
     assert report_of(guest, "status")["kernel"]["answered"] > 0
+    assert savings(guest)["answered"]["kernel"] == 0, "ibarr would have asked the SA"
 
 
 def test_the_doctor_checks_the_real_stack_and_names_other_resolvers(fabric):
