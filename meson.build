@@ -43,6 +43,7 @@ subdir('man')
 
 install_data(
   'config/ibresolved.yaml',
+  'contrib/grafana-dashboard.json',
   'contrib/nginx-map.conf',
   'contrib/prometheus-alerts.yaml',
   'contrib/slurm-prolog',
