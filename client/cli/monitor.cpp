@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The `monitor` command: it prints a line for each request and each event.
+#include "bytes.hpp"
 #include "control_client.hpp"
 #include "formatting.hpp"
 #include "requesters.hpp"
