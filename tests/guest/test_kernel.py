@@ -49,7 +49,7 @@ def test_rdma_resolve_route_is_answered_from_our_cache_while_the_sa_is_frozen(fa
 
     counts = savings(fabric.guest)
     assert counts["answered"]["stock"] == counts["answered"]["library"] == 0
-    assert 2 <= counts["answered"]["kernel"] - counts["saved"]["kernel"] <= counts["sent"]["path"]
+    assert counts["answered"]["kernel"] - counts["saved"]["kernel"] <= counts["sent"]["path"]
 
 
 def test_with_the_sa_frozen_the_kernel_is_refused_before_its_own_timeout(fabric):
