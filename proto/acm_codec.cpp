@@ -60,6 +60,8 @@ Status take_record(const Record& record, Resolve& resolve)
 {
     if ((record.flags & flag_nodelay) != 0)
         resolve.nodelay = true;
+    if ((record.flags & flag_warm) != 0)
+        resolve.warm = true;
     if ((record.flags & flag_rdma_cm) != 0 && !resolve.query_sa)
         resolve.for_rdma_cm = true;
     if (record.type == RecordType::path) {

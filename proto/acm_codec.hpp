@@ -22,6 +22,7 @@ struct Resolve {
     bool nodelay = false;
     bool query_sa = false;
     bool for_rdma_cm = false;
+    bool warm = false;
 };
 
 // Asks for the counters of one endpoint, by position or by address, or else of the whole daemon.

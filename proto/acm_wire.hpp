@@ -70,6 +70,9 @@ enum class RecordType : uint16_t { none = 0, name = 1, ipv4 = 2, ipv6 = 3, path 
 
 inline constexpr uint32_t flag_source = 1U << 0;
 inline constexpr uint32_t flag_destination = 1U << 1;
+// This flag is ibresolved's own, and ibacm ignores it. It says that the request only fills the
+// cache, and would not be made if there were no daemon.
+inline constexpr uint32_t flag_warm = 1U << 28;
 // This flag is ibresolved's own, and ibacm ignores it. It asks for the path that the kernel's
 // rdma_cm would get, or for no path at all.
 inline constexpr uint32_t flag_rdma_cm = 1U << 29;

@@ -164,7 +164,7 @@ void Library::resolve_once(std::span<const Target> targets, std::span<const size
         std::vector<ibresolve_result> results(count);
         for (size_t i = 0; i < count; ++i) {
             const Target& target = targets[wanted[first + i]];
-            requests[i] = request_for(target.destination, 0);
+            requests[i] = request_for(target.destination, IBRESOLVE_WARM);
             if (target.hint)
                 requests[i].hint = target.hint;
         }

@@ -42,6 +42,7 @@ resolve_cli = executable(
   'problem.cpp',
   'query.cpp',
   'query_result.cpp',
+  'requesters.cpp',
   'selection.cpp',
   'status.cpp',
   'warm.cpp',

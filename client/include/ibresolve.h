@@ -101,6 +101,8 @@ int ibresolve_parse_addr(struct ibresolve_addr* addr, uint32_t type, const char*
 #define IBRESOLVE_QUERY_SA 0x2U
 /* Ask the daemon even if the shared table has the answer. */
 #define IBRESOLVE_NO_TABLE 0x4U
+/* The lookup only fills the cache, so the daemon does not count it as an SA query saved. */
+#define IBRESOLVE_WARM 0x8U
 
 /* Zero the whole structure first. Unknown flags and nonzero reserved fields give EINVAL. */
 struct ibresolve_request {

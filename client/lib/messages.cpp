@@ -160,8 +160,8 @@ static_assert(IBRESOLVE_CAUSE_OVERLOADED == static_cast<int>(acm::FailureCause::
 
 int to_query(const ibresolve_request& request, ibv_path_record& hint_storage, PathQuery& query)
 {
-    uint32_t unknown =
-        request.flags & ~(IBRESOLVE_NODELAY | IBRESOLVE_QUERY_SA | IBRESOLVE_NO_TABLE);
+    uint32_t unknown = request.flags & ~(IBRESOLVE_NODELAY | IBRESOLVE_QUERY_SA |
+                                         IBRESOLVE_NO_TABLE | IBRESOLVE_WARM);
     unknown |= request.source.reserved | request.destination.reserved;
     for (const uint32_t word : request.reserved)
         unknown |= word;
@@ -196,6 +196,7 @@ Request resolve_request(const PathQuery& query)
 {
     const uint32_t flags = ((query.flags & IBRESOLVE_NODELAY) != 0 ? acm::flag_nodelay : 0) |
                            ((query.flags & IBRESOLVE_QUERY_SA) != 0 ? acm::flag_query_sa : 0) |
+                           ((query.flags & IBRESOLVE_WARM) != 0 ? acm::flag_warm : 0) |
                            (query.for_rdma_cm ? acm::flag_rdma_cm : 0);
     Request request{};
     size_t count = 0;

@@ -34,7 +34,7 @@ public:
             ReplyTo<ExplainCommand> reply)
         : daemon_(context.daemon), resolver_(daemon_.resolver), dispatcher_(daemon_.dispatcher),
           client_(context.location), command_(command), reply_(reply),
-          request_(request_for(command, dispatcher_.new_owner())), started_(resolver_.now())
+          request_(request_for(command, context.owner)), started_(resolver_.now())
     {
         ask(request_, &Explain::on_lookup);
     }
@@ -234,7 +234,7 @@ std::unique_ptr<Task> start(const CommandContext& context, const ExplainCommand&
                             ReplyTo<ExplainCommand> reply)
 {
     if (command.from)
-        return explain_from(context.daemon, command, reply);
+        return explain_from(context, command, reply);
     return std::make_unique<Explain>(context, command, reply);
 }
 

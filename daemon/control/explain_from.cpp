@@ -58,9 +58,10 @@ std::string query_text(const PathQuery& query)
 // It sends one query at a time: at most three from each port, and two more from the last.
 class ExplainFrom : public Task {
 public:
-    ExplainFrom(DaemonParts& daemon, const ExplainCommand& command, ReplyTo<ExplainCommand> reply)
-        : resolver_(daemon.resolver), dispatcher_(daemon.dispatcher), command_(command),
-          reply_(reply), request_(request_for(command, dispatcher_.new_owner())),
+    ExplainFrom(const CommandContext& context, const ExplainCommand& command,
+                ReplyTo<ExplainCommand> reply)
+        : resolver_(context.daemon.resolver), dispatcher_(context.daemon.dispatcher),
+          command_(command), reply_(reply), request_(request_for(command, context.owner)),
           started_(resolver_.now()),
           deadline_(started_ + time_allowed(command)), host_{"host", command.from.value()},
           destination_{"destination", command.destination}, pkey_(request_.hint.pkey)
@@ -417,10 +418,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Task> explain_from(DaemonParts& daemon, const ExplainCommand& command,
+std::unique_ptr<Task> explain_from(const CommandContext& context, const ExplainCommand& command,
                                    ReplyTo<ExplainCommand> reply)
 {
-    return std::make_unique<ExplainFrom>(daemon, command, reply);
+    return std::make_unique<ExplainFrom>(context, command, reply);
 }
 
 } // namespace ibr::control

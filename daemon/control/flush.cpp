@@ -41,8 +41,8 @@ private:
         for (; done_ < end; ++done_)
             flush_and_note(destinations_[done_]);
         if (done_ == destinations_.size())
-            log::info("user {} flushed {} paths and {} addresses", user_, result_.paths,
-                      result_.addresses);
+            log::info("user {} flushed {} and {}", user_, count_text(result_.paths, "path"),
+                      count_text(result_.addresses, "address", "addresses"));
     }
 
     void flush_and_note(const End& destination)

@@ -90,7 +90,7 @@ std::unique_ptr<Task> start(const CommandContext& context, const MetricsCommand&
 std::unique_ptr<Task> start(const CommandContext& context, const MonitorCommand&,
                             ReplyTo<MonitorCommand> reply)
 {
-    return context.feed.subscribe(reply.output());
+    return context.feed.subscribe(reply.output(), context.owner);
 }
 
 std::unique_ptr<Task> start(const CommandContext& context, const ReloadCommand&,

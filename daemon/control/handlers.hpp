@@ -13,6 +13,7 @@ struct CommandContext {
     MonitorFeed& feed;
     uid_t user;
     ClientLocation location;
+    Owner owner; // for the requests that the command makes
 };
 
 // Calls the command's start(). The server has already checked it against its row.

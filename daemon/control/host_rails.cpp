@@ -8,8 +8,9 @@ namespace {
 
 class RailListing : public Task {
 public:
-    RailListing(DaemonParts& daemon, const RailsCommand& command, ReplyTo<RailsCommand> reply)
-        : dispatcher_(daemon.dispatcher), reply_(reply), owner_(dispatcher_.new_owner())
+    RailListing(const CommandContext& context, const RailsCommand& command,
+                ReplyTo<RailsCommand> reply)
+        : dispatcher_(context.daemon.dispatcher), reply_(reply), owner_(context.owner)
     {
         for (const End& destination : command.destinations.ends)
             if (const auto* name = std::get_if<Address>(&destination))
@@ -71,7 +72,7 @@ private:
 std::unique_ptr<Task> start(const CommandContext& context, const RailsCommand& command,
                             ReplyTo<RailsCommand> reply)
 {
-    return std::make_unique<RailListing>(context.daemon, command, reply);
+    return std::make_unique<RailListing>(context, command, reply);
 }
 
 } // namespace ibr::control

@@ -21,9 +21,10 @@ constexpr size_t checks_per_turn = max_outstanding;
 // paths, and a bulk reply replaces them all, so their old values would otherwise be lost.
 class Verify : public Task {
 public:
-    Verify(DaemonParts& daemon, const VerifyCommand& command, ReplyTo<VerifyCommand> reply)
-        : resolver_(daemon.resolver), dispatcher_(daemon.dispatcher), reply_(reply),
-          owner_(dispatcher_.new_owner()), started_(resolver_.now())
+    Verify(const CommandContext& context, const VerifyCommand& command,
+           ReplyTo<VerifyCommand> reply)
+        : resolver_(context.daemon.resolver), dispatcher_(context.daemon.dispatcher), reply_(reply),
+          owner_(context.owner), started_(resolver_.now())
     {
         for (const auto& [id, port] : resolver_.ports()) {
             if (covers(command.ports, port.info().name())) {
@@ -195,7 +196,7 @@ private:
 std::unique_ptr<Task> start(const CommandContext& context, const VerifyCommand& command,
                             ReplyTo<VerifyCommand> reply)
 {
-    return std::make_unique<Verify>(context.daemon, command, reply);
+    return std::make_unique<Verify>(context, command, reply);
 }
 
 } // namespace ibr::control

@@ -41,6 +41,8 @@ public:
     }
     void cancel(RequestId id) { requests_.cancel(id); }
 
+    // Only a front end knows who asked, and whether it passed the answer on.
+    Savings& savings() { return context_.stats.savings; }
     // For a request that a front end could not even decode.
     void count_malformed();
     // For one that was answered from the shared table.

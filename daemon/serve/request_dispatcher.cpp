@@ -50,6 +50,8 @@ const ClientIdentity* RequestDispatcher::client_of(Owner owner) const
 
 void RequestDispatcher::announce(const Request& request, const Outcome& outcome)
 {
+    if (request.rails_only)
+        return;
     // A check against the SA is no lookup's doing, so the next lookup must not pay for it.
     if (request.mode == Request::Mode::query_sa && outcome)
         resolver_.savings().settle(outcome.path);

@@ -38,7 +38,7 @@ std::string restore(Resolver& resolver, ByteView file, Duration stopped_for)
             paths = paths.value_or(0) + *taken;
     if (!paths)
         return "no port has the GID, LID, SM and P_Keys that it had then";
-    log::info("restored {} paths from the previous run", *paths);
+    log::info("restored {} from the previous run", count_text(*paths, "path"));
     return {};
 }
 

@@ -81,7 +81,7 @@ TEST_CASE_METHOD(Recorder, "a bad request never reaches the daemon", "[path]")
     int expected = EINVAL;
     SECTION("unknown flag")
     {
-        request.flags = 0x8;
+        request.flags = 0x10;
     }
     SECTION("reserved word")
     {

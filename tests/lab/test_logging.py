@@ -126,7 +126,7 @@ def test_a_full_queue_drops_the_oldest_messages_and_counts_them(lab, fifo):
     daemon = logging_to(lab, fifo)
     look_up(daemon, 9000, padding="\u00e9" * 25)  # escaped, each letter takes eight bytes
     with fifo.open() as reader:
-        report = re.search(r"warning: dropped (\d+) messages", reader.readline())
+        report = re.search(r"warning: dropped (\d+) message", reader.readline())
         daemon.process.terminate()
         kept = probes(reader.read())
     assert report
@@ -169,4 +169,4 @@ def test_a_full_disk_is_named_once_and_its_losses_are_counted(lab):
     reload_with(daemon, "")
     daemon.wait_for_log("reloaded")
     assert daemon.log.count("cannot write") == 1
-    assert re.search(r"dropped \d+ messages", daemon.log)
+    assert re.search(r"dropped \d+ message", daemon.log)

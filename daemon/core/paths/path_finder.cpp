@@ -137,12 +137,13 @@ void PathFinder::leave(const PathQuery& query, RequestId waiter)
         cache_.close(query);
 }
 
-void PathFinder::close_lookup(const PathQuery& query)
+bool PathFinder::close_lookup(const PathQuery& query)
 {
-    if (const auto lookup = cache_.close(query)) {
-        scheduler_.withdraw(lookup->work);
-        context_.wake(lookup->waiters);
-    }
+    const auto lookup = cache_.close(query);
+    if (!lookup)
+        return false;
+    context_.wake(lookup->waiters);
+    return !scheduler_.withdraw(lookup->work) && !lookup->waiters.empty();
 }
 
 void PathFinder::complete(SaResult result)
@@ -172,6 +173,7 @@ void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
     // A bulk reply may have answered this query first, and a new lookup may have begun since.
     const PathCache::Lookup* lookup = cache_.lookup(query);
     const bool is_wanted = lookup && lookup->work == result.job;
+    const bool was_for_requests = is_wanted && !lookup->waiters.empty();
     if (is_wanted)
         close_lookup(query);
 
@@ -199,6 +201,8 @@ void PathFinder::complete_single(const PathQuery& query, const SaResult& result)
     invalidate(conflicts);
     if (!is_current || !is_latest)
         return;
+    if (path && was_for_requests)
+        context_.stats.savings.charge(*path);
     if (path)
         remember(query, *path, result.asked);
     else
@@ -222,7 +226,8 @@ void PathFinder::continue_import()
         if (cache_.answers().size() < context_.policy.paths.capacity ||
             cache_.answers().contains(query) || cache_.lookup(query)) {
             remember(query, *row, import.result().asked);
-            close_lookup(query);
+            if (close_lookup(query))
+                context_.stats.savings.charge(*row);
         }
     }
     if (import.is_done()) {

@@ -67,7 +67,8 @@ private:
     void complete_single(const PathQuery& query, const SaResult& result);
     void remember(const PathQuery& query, const Path& path, Time asked);
     void invalidate(const Conflicts& conflicts);
-    void close_lookup(const PathQuery& query);
+    // Returns whether requests were waiting for a query that is still in flight.
+    bool close_lookup(const PathQuery& query);
 
     Context& context_;
     SaScheduler& scheduler_;

@@ -380,6 +380,7 @@ void SaScheduler::send(JobId id, Epoch epoch)
         tid, Attempt{id, job.priority, now, overdue, now + timeout, now + listen_time, epoch});
     context_.out.sa_sends.push_back({port_, tid, job.query, listen_time});
     ++stats_.sent.at(job.query.index());
+    context_.stats.savings.count_sent(job.query);
     if (const PathQuery* query = path_query_in(job.query))
         context_.stats.count(EndpointId{port_, query->pkey.partition()}, acm::Counter::route_query);
 }
