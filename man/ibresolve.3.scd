@@ -129,6 +129,10 @@ fields the path must match. _flags_ may include:
 	Ask the daemon even if the shared table has the answer. The shared table
 	is a file of the daemon's answers, which the library maps into memory.
 
+*IBRESOLVE_WARM*
+	The lookup only fills the cache, so the daemon does not count it as an SA
+	query saved. The first release's library fails with *EINVAL*.
+
 In the result, _error_ is 0 or an error number, and _route.path_ is the path
 record, in network order. _flags_ has *IBRESOLVE_RESULT_FROM_TABLE* if the
 shared table gave the answer. The result has a _source_ if the daemon chose one.

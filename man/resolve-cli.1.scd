@@ -18,6 +18,10 @@ changes it.
 A _DEST_ or _SOURCE_ is a name, an IP address, *gid:*_GID_ or *lid:*_LID_. A GID
 needs its prefix because it is written like an IPv6 address.
 
+A _DEST_ or _PEER_ with a bracket, a comma or a blank is a host list, such as
+*node[01-16],gpu[1-8/2]*. *cache* and *flush* name the destinations that matched
+nothing on standard error, and still exit with 0.
+
 A _PORT_ is a device and a number, such as *mlx5_0:1*. The device alone means
 its port 1. Numbers are decimal, or hexadecimal if they start with *0x*.
 
@@ -48,10 +52,14 @@ These options may come before or after the command.
 *-V*, *--version*
 	Show the version.
 
-The commands *query*, *warm* and *explain* also take these options:
+The commands *query*, *warm*, *env* and *explain* also take these options:
 
 *-s*, *--source* _SOURCE_
 	Start the path here. By default the daemon chooses the source.
+
+*-p*, *--port* _PORT_
+	Start the path at this port, in place of *--source*. It may also be an IPoIB
+	interface, such as *ib0.8012*, which gives the partition too.
 
 *-k*, *--pkey* _PKEY_
 	Ask for a path in this partition.
@@ -88,21 +96,36 @@ file name of a Unix socket.
 
 	*--no-table* asks the daemon even if the shared table has the answer.
 
+	*--field* _NAME_ prints only this value, on one line for each destination.
+	_NAME_ is the JSON name of a field of the result or its path, such as *sl*,
+	*pkey*, *device* or *pkey_index*. If any destination has no value, nothing is
+	printed and the exit status is 1.
+
 *warm* [_HOSTLIST_]...
 	Resolve every host in the lists, and name the hosts that fail. The lists are in
 	Slurm's notation, such as *rack[1-2]n[01-16,20]-ib,login1*, and may have
 	262,144 hosts in all. With *-* or no list, *warm* reads standard input. It asks
 	again for the hosts that time out, for as long as each round resolves some.
 
-	*-f*, *--file* _FILE_ reads lists from a file, in which *#* starts a comment.
+	A name is resolved on every rail and partition on which it has an address,
+	unless *--port*, *--source* or *--pkey* narrows that.
+
+	*-f*, *--file* _FILE_ reads lists from a file, in which *#* starts a comment. It
+	may be a host file of Open MPI, MPICH, Intel MPI, LSF, PBS or Grid Engine.
 
 	*-n*, *--dry-run* prints the hosts and resolves none.
 
 	*-q*, *--quiet* prints nothing unless a host fails.
 
+*env* *ucx*|*nccl* _PEER_...
+	Print the settings of UCX or NCCL that follow from the paths to the peers,
+	as *export* lines for a POSIX shell. They give the port, the partition and the
+	SL, and for UCX the MTU. They keep a job to one port. If no settings suit
+	every peer, nothing is printed and the exit status is 1.
+
 *endpoints*
-	List the endpoints, with their addresses. An endpoint is one partition
-	of one active port.
+	List the endpoints, with their devices, interfaces and addresses. An
+	endpoint is one partition of one active port.
 
 *stats*
 	Show ibacm's seven counters, in total and for each endpoint.
@@ -132,6 +155,10 @@ file name of a Unix socket.
 	succeeds if at least one port is active, and the SA of every active port
 	answers. A port that is named with *--port* must be active.
 
+	Show the lookups answered and the SA queries saved, for the kernel, stock
+	clients and libibresolve. Also show the queries that the daemon sent, and
+	the net gain. Hits in the shared table are left out.
+
 	If a fabric map is set up, show its generation, age and hits for each
 	port, or why it is not in use. That does not change the exit status.
 
@@ -140,7 +167,7 @@ file name of a Unix socket.
 
 	*-q*, *--quiet* prints only the problems.
 
-*explain* _DEST_
+*explain* _DEST_...
 	Show each step of a lookup, with its time. If the lookup fails, show the
 	likely cause and what to check. Also say whether the daemon would answer
 	stock librdmacm, or leave it to ask the kernel. Stock librdmacm is
@@ -150,7 +177,16 @@ file name of a Unix socket.
 
 	*--no-cache* asks the SA even if the path is cached or in the fabric map.
 
-*cache* [_DEST_]
+	A path from the cache or the fabric map is compared with the SA's. If they
+	differ, *explain* shows how, the daemon drops its path, and the exit status
+	is 1. If the SA does not answer, the path is shown as not confirmed, and the
+	exit status is 0. *--no-check* skips the comparison.
+
+	*--from* _HOST_ asks the SA for the path from another node to _DEST_, and
+	says why if there is none. *--source* then chooses the local port that asks.
+	Only root and the daemon's user may use it.
+
+*cache* [_DEST_]...
 	List cached paths and learned addresses, or only those for _DEST_.
 
 	*--pkey* _PKEY_ lists only one partition. *--paths* lists only paths, and
@@ -160,6 +196,10 @@ file name of a Unix socket.
 	Show fabric events and every request that reaches the daemon, until
 	interrupted. A lookup that a client answers from the shared table does not
 	reach the daemon.
+
+	Each request is shown with its program, process ID and user, as far as they
+	are known. Only root and the daemon's user see those of other users. The
+	kernel's requests have no process.
 
 	*--failures* leaves out the requests that succeed.
 
@@ -173,7 +213,7 @@ file name of a Unix socket.
 
 Only root and the daemon's user may run these commands.
 
-*flush* [_DEST_]
+*flush* [_DEST_]...
 	Drop everything that is cached, or only what concerns _DEST_. For those
 	paths, the fabric map is not used until a later lease comes.
 

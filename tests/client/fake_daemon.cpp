@@ -214,7 +214,7 @@ void Daemon::serve(int socket)
 {
     const Peer peer{socket};
     for (Message request{}; read_request(socket, request);) {
-        const bool probe = request.header.data[2] == 0x3f;
+        const bool probe = request.header.opcode == 2 && request.header.data[2] == 0x3f;
         ++(probe ? probes : requests);
         if (frozen)
             continue;
