@@ -135,6 +135,22 @@ TEST_CASE("QUERY_SA reaches ibacm with a source, so the path is from this node",
     CHECK(daemon.requests == (ibacm ? 2 : 1));
 }
 
+TEST_CASE("a failure has a cause only if the daemon says that it is ibresolved", "[path]")
+{
+    const bool is_ours = GENERATE(false, true);
+    const Folder folder;
+    const Daemon daemon{folder, [&](const Peer& peer, Message request) {
+                            // ibacm uses the same bytes for its own ends.
+                            request.header.data[0] = IBRESOLVE_CAUSE_SA_DOWN;
+                            if (is_ours && request.header.data[2] == identity_question)
+                                request.header.data[2] = identity_answer;
+                            peer.send(reply_to(request, Status::timed_out));
+                        }};
+    const ibresolve_result result = resolve(Handle{folder.path()}, 9);
+    CHECK(result.error == ETIMEDOUT);
+    CHECK(result.cause == (is_ours ? IBRESOLVE_CAUSE_SA_DOWN : IBRESOLVE_CAUSE_UNKNOWN));
+}
+
 TEST_CASE("each status has its errno value, and stays readable", "[path]")
 {
     const Folder folder;
