@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 project(
   'ibresolved', 'cpp', 'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>= 0.61',
   default_options: ['cpp_std=c++20', 'c_std=gnu11', 'warning_level=3', 'buildtype=debugoptimized'],

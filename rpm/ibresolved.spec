@@ -1,6 +1,6 @@
 # On RHEL 9 and its rebuilds, the build needs the CRB and EPEL repositories.
 Name:           ibresolved
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        InfiniBand address and path resolver
 License:        MIT
@@ -137,5 +137,16 @@ fi
 %{_mandir}/man3/*
 
 %changelog
+* Wed Dec 30 2026 The ibresolved authors - 0.2.0-1
+- Programs on stock librdmacm get the SL and P_Key that they would get with no
+  daemon, wait only for a bounded time, and survive a crash of the daemon.
+- The daemon no longer subscribes to the SA's notices by default.
+- The optional fabric map, in the new package ibresolved-map, answers lookups
+  without the SA.
+- libibresolve can resolve without blocking.
+- resolve-cli handles nodes with many rails, takes host lists, checks a node,
+  and prints settings for UCX and NCCL.
+- docs/install.md says what changes for a site that upgrades from 0.1.0.
+
 * Fri Dec 25 2026 The ibresolved authors - 0.1.0-1
 - Initial release.
