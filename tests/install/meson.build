@@ -1,3 +1,4 @@
 # SPDX-License-Identifier: MIT
-# test_install.py builds this against each installation; here it is only kept compiling.
+# The tests build these against what they install; here they are only kept compiling.
 executable('main-job', 'main_job.c', dependencies: [ibresolve, rdmacm])
+executable('long-job', 'long_job.c', dependencies: [ibresolve, rdmacm])

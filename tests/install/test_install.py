@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 
+from install.building import run, version
 from lab.rig.paths import BUILD, REPOSITORY
 
 OVERLAY = """
@@ -25,12 +26,6 @@ exec sleep infinity
 """
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="installing needs root")
-
-
-def run(*command, **options):
-    result = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
-    assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-4000:]
-    return result.stdout
 
 
 @pytest.fixture
@@ -83,21 +78,18 @@ def check_installation(machine, prefix, folder):
         machine(f"systemd-analyze security --offline=true --threshold={limit} {file}")
 
 
-def test_debian_packages(clone, machine, tmp_path):
+def test_debian_packages(packages, machine, tmp_path):
     def package(name):
-        return next(tmp_path.glob(f"{name}_*.deb"))
+        return next(packages.glob(f"{name}_*.deb"))
 
-    # Less debug information is quicker to make, and leaves the code as it is.
-    env = os.environ | {"DEB_CXXFLAGS_APPEND": "-g1"}
-    run("dpkg-buildpackage", "--build=binary", "--no-sign", cwd=clone, env=env)
-    names = sorted(path.name.split("_")[0] for path in tmp_path.glob("*.deb"))
+    names = sorted(path.name.split("_")[0] for path in packages.glob("*.deb"))
     assert [name for name in names if "dbgsym" not in name] == [
         "ibresolved",
         "ibresolved-map",
         "libibresolve-dev",
         "libibresolve1",
     ]
-    run("lintian", "--allow-root", "--fail-on", "error", *tmp_path.glob("*.changes"))
+    run("lintian", "--allow-root", "--fail-on", "error", *packages.glob("*.changes"))
     for page in ("man1/resolve-cli.1", "man5/ibresolved.yaml.5", "man8/ibresolved.8"):
         assert page in run("dpkg", "--contents", package("ibresolved"))
     assert "man8/ibresolved-map.8" in run("dpkg", "--contents", package("ibresolved-map"))
@@ -105,7 +97,7 @@ def test_debian_packages(clone, machine, tmp_path):
     # An SM host need not run the daemon, and installing it would start it.
     assert "ibresolved" not in run("dpkg", "-f", package("ibresolved-map"), "Depends", "Recommends")
 
-    machine(f"rm -rf {clone}; dpkg --install *.deb")
+    machine(f"dpkg --install {packages}/*.deb")
     enabled = machine("cd /etc/systemd/system; ls -d */ibresolved-map*")
     assert enabled == "ibresolved.service.wants/ibresolved-map-fetch.service\n"
     check_installation(machine, "/usr", tmp_path)
@@ -141,7 +133,8 @@ def test_completion_and_the_man_page_know_every_command_and_option_of_the_map_to
 
 
 def test_every_version_number_agrees():
-    version = re.search(r"version: '(.*)'", (REPOSITORY / "meson.build").read_text())[1]
     spec = REPOSITORY / "rpm/ibresolved.spec"
-    assert run("rpmspec", "-q", "--srpm", "--qf", "%{version}", spec) == version
-    assert run("dpkg-parsechangelog", "-S", "Version", cwd=REPOSITORY).strip() == version
+    assert run("rpmspec", "-q", "--srpm", "--qf", "%{version}", spec) == version()
+    assert run("dpkg-parsechangelog", "-S", "Version", cwd=REPOSITORY).strip() == version()
+    manual = (REPOSITORY / "docs/install.md").read_text()
+    assert set(re.findall(r"ibresolved-(\d+\.\d+\.\d+)", manual)) == {version()}

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Debian's kernel and softib.ko for it, kept in the user's cache. Nothing is installed."""
 
-import fcntl
 import hashlib
 import lzma
 import os
@@ -9,25 +8,12 @@ import re
 import shutil
 import struct
 import tempfile
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from .cache import cached
 from .host import tool
 from .paths import CACHE, SUITE
-
-
-def _cached(name: str, make: Callable[[Path], None]) -> Path:
-    """A folder that appears whole or not at all, made once even if several runs want it."""
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with open(CACHE / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (CACHE / name).exists():
-            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-                (Path(scratch) / name).mkdir()
-                make(Path(scratch) / name)
-                (Path(scratch) / name).rename(CACHE / name)
-    return CACHE / name
 
 
 def _decompress(bzimage: bytes) -> bytes:
@@ -39,7 +25,7 @@ def _decompress(bzimage: bytes) -> bytes:
 class Kernel:
     def __init__(self, release: str) -> None:
         self.release = release
-        self._root = _cached(f"linux-{release}", self._download)
+        self._root = cached(f"linux-{release}", self._download)
         self.image = self._root / "vmlinux"
         self.modules = self._root / "lib/modules"
 
@@ -97,7 +83,7 @@ class Kernel:
                 tool("make", f"-j{os.cpu_count()}", "-C", headers, f"M={objects}", *lean, "modules")
                 shutil.copy(f"{objects}/softib.ko", target)
 
-        return _cached(f"softib-{self.release}-{digest[:16]}", build) / "softib.ko"
+        return cached(f"softib-{self.release}-{digest[:16]}", build) / "softib.ko"
 
 
 @cache
