@@ -131,7 +131,7 @@ fields the path must match. _flags_ may include:
 
 *IBRESOLVE_WARM*
 	The lookup only fills the cache, so the daemon does not count it as an SA
-	query saved. The first release's library fails with *EINVAL*.
+	query saved. The library of release 0.1.0 fails with *EINVAL*.
 
 In the result, _error_ is 0 or an error number, and _route.path_ is the path
 record, in network order. _flags_ has *IBRESOLVE_RESULT_FROM_TABLE* if the

@@ -50,6 +50,7 @@ bool Client::find_in_table(const PathQuery& query, ibresolve_result& result)
     result.error = 0;
     result.acm_status = 0;
     result.flags = IBRESOLVE_RESULT_FROM_TABLE;
+    result.cause = 0;
     std::memset(result.reserved, 0, sizeof(result.reserved));
     result.route = {.flags = answer.path_flags, .path = answer.path};
     result.source = {};

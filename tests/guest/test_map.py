@@ -113,7 +113,9 @@ def test_a_site_from_its_key_to_a_change_of_qos(fabric):
     wait_for_kernel_to_get_from_map(fabric, before)
     for network in DEFAULT, SECOND:
         assert ask(guest, network.peer.ipv4) == fabric.path(network.pkey)
-    assert "from the fabric map" in str(report_of(guest, "explain", SECOND.peer.ipv4)["steps"])
+    assert "from the fabric map" in str(
+        report_of(guest, "explain", "--no-check", SECOND.peer.ipv4)["steps"]
+    )
     path, has_asked_sa = kernel_lookup(fabric, NAMED_PORT)
     assert (path.sl, has_asked_sa) == (NAMED_SL, True)
     assert re.search(r"ibresolved-map-\d+ .* long_mad", guest.read(f"{TRACING}/trace"))

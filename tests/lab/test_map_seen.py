@@ -38,7 +38,10 @@ def finding(daemon, status=0):
 
 
 def steps(daemon, *words):
-    return {step["stage"]: step["text"] for step in ask(daemon, "explain", *words)["steps"]}
+    return {
+        step["stage"]: step["text"]
+        for step in ask(daemon, "explain", "--no-check", *words)["steps"]
+    }
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Hosts with eight ports, on one subnet and on eight, as resolve-cli's users see them."""
 
+from ipaddress import IPv6Address
+
 import pytest
 
 from lab.rig.cli import ask, cli, query
@@ -117,5 +119,5 @@ def test_a_gid_with_its_subnets_own_prefix_is_asked_for_there_alone(new_rails):
     daemon = site.daemon(1)
     gid = site.host(2).adapters[2].gid
     assert ends(query(daemon, f"gid:{gid}")) == rail_ends(site, 2)
-    cli(daemon, "query", f"gid:{gid.partition('::')[0]}::dead", status=1)
+    cli(daemon, "query", f"gid:{IPv6Address(gid) + 0x1000}", status=1)
     assert site.path_queries(1) == [0, 0, 2]
