@@ -248,7 +248,8 @@ Only root and the daemon's user may run these commands.
 	The command succeeded.
 
 *1*
-	A lookup, a check or a reload failed, or the output could not be written.
+	A lookup, a check or a reload failed, *env* found no settings, memory ran out,
+	or the output could not be written.
 
 *2*
 	An argument or an input file is bad.

@@ -28,18 +28,19 @@ void read_hosts(HostList& list, const std::string& file)
 }
 
 // Any other argument is one destination, even if a list could not hold it.
-bool is_list(const std::string& argument)
+
+} // namespace
+
+bool is_host_list(const std::string& argument)
 {
     return argument.find_first_of("[], \t\n") != std::string::npos;
 }
-
-} // namespace
 
 std::deque<std::string> destinations_of(const Options& options)
 {
     std::deque<std::string> destinations;
     for (const std::string& argument : options.destinations) {
-        if (!is_list(argument)) {
+        if (!is_host_list(argument)) {
             if (!control::parse_end(argument))
                 throw Failure(Exit::usage, "usage", control::why_not_end(argument));
             destinations.push_back(argument);

@@ -100,7 +100,7 @@ std::vector<PeerPath> paths_to_peers(Library& library, const std::deque<std::str
     std::vector<PeerPath> paths;
     PeerPath own;
     for (const std::string& peer : peers) {
-        const Path path = path_or_failure(peer, library.resolve(peer, 0));
+        const Path path = path_or_failure(peer, library.resolve(peer, IBRESOLVE_WARM));
         if (path.dgid == path.sgid)
             own = {peer, path};
         else
@@ -162,9 +162,6 @@ std::string shell_quoted(std::string_view text)
 Exit env(const Options& options)
 {
     const std::deque<std::string> peers = destinations_of(options);
-    // CLI11 reads "[]" as no arguments.
-    if (peers.empty())
-        throw Failure(Exit::usage, "bad_host_list", "the list names no host");
     Library library(options);
     const std::vector<PeerPath> paths = paths_to_peers(library, peers);
     EnvReport report{common_variables(options.framework, paths)};

@@ -106,6 +106,9 @@ void print_explanation(const ExplainCommand& command, const ExplainResult& resul
 
 Exit run(const Options& options, ExplainCommand command)
 {
+    if (command.from && is_name(*command.from) &&
+        is_host_list(to_string(std::get<Address>(*command.from))))
+        throw Failure(Exit::usage, "usage", "--from takes one host, and not a list");
     if (!options.port.empty()) {
         const ChosenPort port = choose_port(options.port, command.pkey.value_or(Partition{}).pkey);
         command.source = End{port.gid};

@@ -155,7 +155,8 @@ public:
 
         // CLI11 reads "[]" as a list of no arguments, and to `flush` no destination means all.
         for (const CLI::Option* option : app_.get_subcommands().front()->parse_order())
-            if (option->get_name() == "DEST" && options_.destinations.empty())
+            if ((option->get_name() == "DEST" || option->get_name() == "PEER") &&
+                options_.destinations.empty())
                 throw Failure(Exit::usage, "bad_host_list", "the list names no host");
 
         if (timeout_ == 0)

@@ -35,7 +35,8 @@ std::optional<double> time_again(Library& library, const std::string& destinatio
 {
     std::array<double, 9> times{};
     for (double& time : times) {
-        const Answer answer = library.resolve(destination, from_table ? 0 : IBRESOLVE_NO_TABLE);
+        const Answer answer =
+            library.resolve(destination, IBRESOLVE_WARM | (from_table ? 0 : IBRESOLVE_NO_TABLE));
         if (answer.problem || answer.from_table != from_table)
             return std::nullopt;
         time = answer.seconds;

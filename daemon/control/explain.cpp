@@ -182,8 +182,13 @@ private:
                               (answer_ ? "a path with P_Key " + to_string(answer_.path.pkey)
                                        : std::string(to_string(answer_.cause))));
         const Pkey pkey = asked_.hint.pkey;
-        finish(diagnose_no_path(
-            pkey ? pkey.partition() : outcome_.endpoint.value_or(EndpointId{}).partition, answer_));
+        Diagnosis diagnosis = diagnose_no_path(
+            pkey ? pkey.partition() : outcome_.endpoint.value_or(EndpointId{}).partition, answer_);
+        if (!answer_ && command_.source && resolver_.ports().size() > 1)
+            diagnosis.checks.insert(
+                diagnosis.checks.begin(),
+                "whether it is on another rail: try without --port or --source");
+        finish(diagnosis);
     }
 
     void note(std::string_view stage, std::string text)

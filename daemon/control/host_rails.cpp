@@ -25,7 +25,10 @@ public:
 
     Time step() override
     {
-        const size_t count = std::min(destinations_per_turn, names_.size() - next_);
+        // Each name takes a lookup of the IP route from every endpoint to every address.
+        const size_t endpoints = dispatcher_.resolver().endpoints().all().size();
+        const size_t count =
+            std::min(destinations_per_turn / (endpoints + 1) + 1, names_.size() - next_);
         for (size_t i = 0; i < count; ++i)
             ask(names_[next_++]);
         if (count > 0)

@@ -24,7 +24,14 @@ public:
 
     void count_sent(const sa::Query& query) { ++sent_.at(query.index()); }
     // For a path that a request had to get from the SA by a single query.
-    void charge(const Path& path) { ++charges_[ends_of(path)]; }
+    void charge(const Path& path)
+    {
+        // Paths that are warmed and never used leave their charges behind.
+        if (charges_.size() < max_charges || charges_.contains(ends_of(path)))
+            ++charges_[ends_of(path)];
+        else
+            charges_ = {{ends_of(path), 1}};
+    }
 
     void count_answer(ClientKind client, const Path& path)
     {
@@ -51,6 +58,8 @@ public:
     [[nodiscard]] const ByQuery& sent() const { return sent_; }
 
 private:
+    static constexpr size_t max_charges = 65'536;
+
     static uint64_t ends_of(const Path& path)
     {
         return std::rotl(raw(path.sgid.guid), 32) ^ raw(path.dgid.guid);

@@ -61,6 +61,7 @@ Request AcmService::translate(const acm::Header& header, const acm::Resolve& res
                     .destination = resolve.destination,
                     .caller = resolve.for_rdma_cm ? Caller::shim : caller_of(header, peer),
                     .from_other_namespace = peer.location != ClientLocation::here,
+                    .may_be_old_shim = header.tid != 0 && header.data[2] != acm::identity_question,
                     .owner = peer.owner};
     if (resolve.hint)
         request.hint = {Path::from_wire(resolve.hint->path)};

@@ -40,8 +40,10 @@ def test_rdma_resolve_route_is_answered_from_our_cache_while_the_sa_is_frozen(fa
         before = counters(fabric.guest, None)
         saved_before = savings(fabric.guest)["saved"]["kernel"]
         with fabric.sm.job.frozen():
-            lookup = addrinfo(fabric.guest, address, "--service", 999)
-        assert (lookup.paths, lookup.route) == ([], expected)
+            # If a slow guest refused the first lookup, the next one pays for its query.
+            for service in 998, 999:
+                lookup = addrinfo(fabric.guest, address, "--service", service)
+                assert (lookup.paths, lookup.route) == ([], expected)
         after = counters(fabric.guest, None)
         assert after.route_cache > before.route_cache
         assert after.route_query == before.route_query

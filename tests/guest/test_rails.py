@@ -17,10 +17,12 @@ def fabric(any_fabric):
     addresses = ["127.0.0.9", *(n.peer.ipv4 for n in NETWORKS), *(n.peer.ipv6 for n in NETWORKS)]
     guest.put("/etc/hosts", original[0] + "".join(f"{ip} far\n" for ip in addresses).encode())
     guest.put("/etc/host.conf", "multi on\n")
-    start_ibresolved(guest)
-    yield any_fabric
-    guest.put("/etc/hosts", original[0])
-    guest.put("/etc/host.conf", original[1])
+    try:
+        start_ibresolved(guest)
+        yield any_fabric
+    finally:
+        guest.put("/etc/hosts", original[0])
+        guest.put("/etc/host.conf", original[1])
 
 
 def ends(path):

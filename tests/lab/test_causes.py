@@ -31,7 +31,7 @@ def test_each_cause_of_one_status_is_told_apart(lab):
     daemon = lab.daemon(2)
     assert failure(daemon, "gid:fe80::dead") == ("no_data", "no_path")
     assert failure(daemon, "--nodelay", "node3") == ("no_data", "not_cached")
-    with lab.sa.refuse(Status.INVALID):
+    with lab.sa.refuse(Status.UNSUPPORTED):
         assert failure(daemon, "node4") == ("no_data", "sa_refused")
     assert failure(daemon, "-s", "127.9.9.9", "node5") == ("bad_source", "no_source")
     assert failure(daemon, "-k", "0x8123", "node5") == ("bad_source", "no_partition")

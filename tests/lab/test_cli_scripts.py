@@ -6,7 +6,6 @@ import re
 
 import pytest
 
-from lab.rig import Lab
 from lab.rig.cli import ask, cli, query
 from lab.rig.fabrics import tree
 
@@ -58,10 +57,9 @@ def qos_policy():
 
 
 @pytest.fixture(scope="module")
-def site():
+def site(new_module_lab):
     options = {"allow_both_pkeys": "TRUE"}
-    with Lab(partitions=PARTITIONS, qos=qos_policy(), opensm_options=options) as lab:
-        yield lab
+    return new_module_lab(partitions=PARTITIONS, qos=qos_policy(), opensm_options=options)
 
 
 @pytest.fixture(scope="module")

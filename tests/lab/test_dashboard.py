@@ -15,7 +15,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from lab.rig import Lab, MapSite
+from lab.rig import MapSite
 from lab.rig.cli import cli
 from lab.rig.paths import REPOSITORY
 from lab.rig.processes import Service, free_port
@@ -122,10 +122,10 @@ class Cluster:
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def cluster(tmp_path_factory, new_module_lab):
     folder = tmp_path_factory.mktemp("textfiles")
-    with serving(folder) as exporter, Lab(8) as lab:
-        yield Cluster(lab, folder, exporter)
+    with serving(folder) as exporter:
+        yield Cluster(new_module_lab(8), folder, exporter)
 
 
 @pytest.mark.parametrize("title", PANELS)

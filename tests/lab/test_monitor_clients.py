@@ -8,12 +8,14 @@ import pwd
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
 from lab.rig import BUILD, acm
 from lab.rig.cli import cli
+from lab.rig.waiting import PATIENCE
 
 NOBODY = 65534
 OWN = {
@@ -46,11 +48,15 @@ def monitor(daemon, *words, wrapper=(), **options):
     """Yields a function that returns the next request's line, which is parsed if it is JSON."""
     command = [*wrapper, "resolve-cli", "monitor", *words]
     with daemon.popen(command, stdout=subprocess.PIPE, **options) as tool:
+        # A line that never comes must end the test, and not hang it.
+        watchdog = threading.Timer(PATIENCE, tool.kill)
+        watchdog.start()
         try:
             assert tool.stdout.readline()
             lines = (line for line in tool.stdout if "client" in line)
             yield (map(json.loads, lines) if "--json" in words else lines).__next__
         finally:
+            watchdog.cancel()
             tool.kill()
 
 

@@ -6,13 +6,14 @@ from ipaddress import IPv6Address
 import pytest
 
 from lab.rig.cli import ask, cli, query
+from lab.rig.daemons import NO_REPEATS
 
 RAILS = range(8)
 
 
 @pytest.fixture
 def daemon(shared_rails):
-    with shared_rails.daemon(1, sandbox=True) as daemon:
+    with shared_rails.daemon(1, NO_REPEATS, sandbox=True) as daemon:
         yield daemon
 
 
@@ -110,14 +111,37 @@ def test_warm_names_the_rail_on_which_a_host_fails(new_rails):
     assert (
         "1 failed on ibsim2:1, P_Key 0xffff: host3" in cli(daemon, "warm", "host3", status=1).stdout
     )
+    explained = ask(daemon, "explain", "--port", "ibsim1", "host3-ib0", status=1)
+    assert "another rail" in explained["diagnosis"]["checks"][0]
     # Without a source, the name goes on to a rail that works.
     assert ends(query(daemon, "host2")) == rail_ends(site, 1)
 
 
 def test_a_gid_with_its_subnets_own_prefix_is_asked_for_there_alone(new_rails):
     site = new_rails(rails=3, subnets=3, own_prefixes=True)
-    daemon = site.daemon(1)
+    daemon = site.daemon(1, NO_REPEATS)
     gid = site.host(2).adapters[2].gid
     assert ends(query(daemon, f"gid:{gid}")) == rail_ends(site, 2)
     cli(daemon, "query", f"gid:{IPv6Address(gid) + 0x1000}", status=1)
     assert site.path_queries(1) == [0, 0, 2]
+
+
+def test_on_one_subnet_another_rails_address_does_not_hide_a_dead_rail(new_rails):
+    site = new_rails(rails=2)
+    site.labs[1].unlink(site.host(2).adapters[1])
+    daemon = site.daemon(1, sandbox=True)
+    assert query(daemon, "--port", "ibsim1", "host2", status=1)["error"]["cause"] == "no_path"
+    assert ends(query(daemon, "--port", "ibsim0", "host2")) == rail_ends(site, 0)
+
+
+def test_a_client_of_the_first_release_gets_no_other_port(new_rails):
+    site = new_rails(rails=2, subnets=2)
+    with site.daemon(1).connect() as client:
+        gid = site.host(2).adapters[1].gid
+        assert not client.path(dgid=gid, tid=1)
+        assert client.path(dgid=gid, tid=0) == site.path(1, 2, 1)  # as ib_acme asks
+
+
+@pytest.mark.parametrize("words", [["explain", "--from", "host[2-3]", "host3"], ["doctor", "[]"]])
+def test_a_list_that_is_empty_or_out_of_place_is_bad_usage(shared_lab, words):
+    assert "list" in cli(shared_lab.node(2), *words, status=2).stderr

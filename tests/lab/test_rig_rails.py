@@ -6,6 +6,7 @@ import pytest
 from lab.map_support import at_once, published
 from lab.rig import Host
 from lab.rig.cli import ask, cli, query, status_now
+from lab.rig.daemons import NO_REPEATS
 
 RAILS = range(8)
 
@@ -29,7 +30,7 @@ def test_the_daemon_sees_eight_active_ports(shared_rails):
 
 def test_a_query_leaves_by_the_port_of_its_source(shared_rails):
     own, peer = shared_rails.host(1), shared_rails.host(2)
-    with shared_rails.daemon(1) as daemon, settled(daemon).connect() as client:
+    with shared_rails.daemon(1, NO_REPEATS) as daemon, settled(daemon).connect() as client:
         expected = shared_rails.path_queries(1)
         for rail in RAILS:
             path = client.path(sgid=own.adapters[rail].gid, dgid=peer.adapters[rail].gid)

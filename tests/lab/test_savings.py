@@ -8,9 +8,9 @@ import pytest
 from client.probes import path_of, probe, sockaddr
 from lab.rig import Attribute, Method, acm
 from lab.rig.cli import ask, cli, query
+from lab.rig.daemons import NO_REPEATS
 
 NONE = {"kernel": 0, "stock": 0, "library": 0}
-NO_REPEATS = {"sa": {"retries": 0, "timeout": "30s"}, "server": {"timeout": "30s"}}
 
 
 def answered_and_saved(daemon):
@@ -21,7 +21,6 @@ def answered_and_saved(daemon):
 @pytest.fixture
 def daemon(shared_lab):
     shared_lab.sa.reset_counts()
-    # A query that is repeated on a busy machine would be counted by the relay.
     with shared_lab.daemon(2, NO_REPEATS) as daemon:
         daemon.wait_for_qos()
         yield daemon
@@ -104,6 +103,7 @@ def test_checks_failures_and_warming_save_nothing(daemon):
         cli(daemon, "warm", "node[3-5]")
         cli(daemon, "flush", "node3")
         cli(daemon, "explain", "node6")
+        cli(daemon, "env", "ucx", "node7")
         cli(daemon, "query", "lid:900", status=1)
     cli(daemon, "verify")
     cli(daemon, "doctor", "node6", status=(0, 1))
@@ -112,3 +112,5 @@ def test_checks_failures_and_warming_save_nothing(daemon):
     # The first use of a warmed path has taken one query, as it would with no daemon.
     cli(daemon, "query", "--no-table", "--verify", "node4", "node4", "node4")
     assert answered_and_saved(daemon) == (NONE | {"library": 3}, NONE | {"library": 2})
+    cli(daemon, "query", "--timing", "node4")
+    assert answered_and_saved(daemon) == (NONE | {"library": 4}, NONE | {"library": 3})

@@ -182,6 +182,38 @@ TEST_CASE("a lookup by GID tries each port in turn, and stops at the one that re
     CHECK((outcome.omission == Cause::no_path) == (rail != 0));
 }
 
+TEST_CASE("while a later port has the path, the earlier SAs are not asked again")
+{
+    RailNode node(policy_with([](Policy& policy) { policy.paths.failure_age = {}; }));
+    Request request = path_to_gid(gid_on(5, peer_node));
+    node.resolve(request);
+    node.core.start_turn(node.core.now() + 1min);
+    request.mode = Request::Mode::nodelay;
+    const Outcome again = node.resolve(request);
+    CHECK(again.path.sgid == gid_on(5, 0));
+    CHECK(again.omission == Cause::no_path);
+}
+
+TEST_CASE("the system resolver never overrides a name in the hosts file")
+{
+    RailNode node;
+    node.addresses_of_name = addresses_on_every_rail();
+    node.core.set_hosts({{Address::name("peer").value(), gid_of(999)}});
+    Request request = path_to_peer_by_name();
+    if (GENERATE(false, true))
+        request.source = address_on(3, 0);
+    CHECK(node.resolve(request).cause == Cause::no_path);
+}
+
+TEST_CASE("a name's second address is shared only until the first may be back")
+{
+    RailNode node;
+    node.addresses_of_name = {address_on(0, peer_node + 1), address_on(1, peer_node)};
+    const Outcome outcome = node.resolve(path_to_peer_by_name());
+    CHECK(outcome.path.dgid == gid_on(1, peer_node));
+    CHECK(outcome.good_until == node.core.now() + node.core.policy().paths.failure_age);
+}
+
 TEST_CASE("an absent GID costs each port one query, and none while that is remembered")
 {
     RailNode node;
@@ -212,6 +244,10 @@ TEST_CASE("a request that picks a port, or names a LID, tries no other")
         node.resolve(path_to(peer_node)); // until the SA has said that QoS is off
         request.hint.pkey = default_pkey;
         request.caller = GENERATE(Caller::librdmacm, Caller::shim);
+    }
+    SECTION("as the old shim may")
+    {
+        request.may_be_old_shim = true;
     }
     SECTION("a LID")
     {
@@ -250,11 +286,11 @@ TEST_CASE("a name stands for its address on the rail that the source picks")
     RailNode node;
     node.addresses_of_name = addresses_on_every_rail();
     std::vector<Host> hosts;
-    if (GENERATE(false, true))
-        for (size_t rail = 0; rail < rail_count; ++rail)
-            hosts.push_back({address_on(rail, peer_node), gid_on(rail, peer_node)});
-    // The hosts file may also have the name itself, with the GID of its first rail.
-    if (GENERATE(false, true))
+    const auto [lists_addresses, lists_name] =
+        GENERATE(std::pair{false, false}, std::pair{true, false}, std::pair{true, true});
+    for (size_t rail = 0; lists_addresses && rail < rail_count; ++rail)
+        hosts.push_back({address_on(rail, peer_node), gid_on(rail, peer_node)});
+    if (lists_name)
         hosts.push_back({Address::name("peer").value(), gid_on(0, peer_node)});
     std::ranges::sort(hosts, std::less{}, &Host::address);
     node.core.set_hosts(hosts);

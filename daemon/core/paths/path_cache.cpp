@@ -207,6 +207,24 @@ bool PathCache::mentions(const Gid& port) const
     return found;
 }
 
+bool PathCache::has_path_to(const Gid& port) const
+{
+    bool found = false;
+    for_paths_to(port.guid, 1, [&](const auto&) { found = true; });
+    return found;
+}
+
+bool PathCache::has_had_no_path(const Gid& port, Pkey pkey) const
+{
+    bool found = false;
+    for_queries_naming(failures(), port.guid, {}, max_entries_compared, [&](const auto& item) {
+        const auto& [query, failure] = item;
+        found = found || (failure.cause == Cause::no_path && query.is_plain() &&
+                          (!query.pkey || query.pkey.partition() == pkey.partition()));
+    });
+    return found;
+}
+
 std::optional<HeldPath> PathCache::locate(const Path& path) const
 {
     std::optional<HeldPath> held;

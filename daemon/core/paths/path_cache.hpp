@@ -63,6 +63,9 @@ public:
                         Conflicts& conflicts) const;
     // Whether a path or a failure is cached for this port, or a query for it is under way.
     [[nodiscard]] bool mentions(const Gid& port) const;
+    [[nodiscard]] bool has_path_to(const Gid& port) const;
+    // Whether the SA last said, however long ago, that this partition has no path to the port.
+    [[nodiscard]] bool has_had_no_path(const Gid& port, Pkey pkey) const;
     [[nodiscard]] std::optional<HeldPath> locate(const Path& path) const;
     [[nodiscard]] bool has_other_lid(const Gid& port, Lid lid) const;
     [[nodiscard]] std::set<Guid> ports_at(Lid lid) const;

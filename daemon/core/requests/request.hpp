@@ -45,6 +45,8 @@ struct Request {
 
     Caller caller = Caller::acm;
     bool from_other_namespace = false;
+    // The shim of release 0.1.0 asks as an ACM client, and leaves out its program's P_Key.
+    bool may_be_old_shim = false;
 
     Mode mode = Mode::normal;
     bool rails_only = false;    // stop at the list of a name's rails

@@ -93,22 +93,48 @@ Cause Resolution::resolve()
     std::vector<Start> starts;
     if (is_translated && translate_name(starts) == Cause::pending)
         return Cause::pending;
-    Cause cause = resolve_from(starts.empty() ? chooser_.choose(request_.destination) : starts[0]);
-    // The kernel binds an rdma_cm program to the first port, where another port's path is of no
-    // use.
-    if (!may_differ_by_rail(cause) || parts_.ports.size() == 1 ||
-        stands_in_for_kernel(request_.caller))
-        return cause;
+    const Start usual = starts.empty() ? chooser_.choose(request_.destination) : starts.front();
+    if (!usual.endpoint || !may_try_other_rails())
+        return resolve_from(usual);
 
-    if (!starts.empty())
-        return try_in_turn(std::span(starts).subspan(1), cause);
-    cause = try_in_turn(chooser_.on_other_ports(outcome_.endpoint.value().port, outcome_.path.dgid),
-                        cause);
-    // The hosts file has one GID for a name, but the name may have an address on each rail.
-    if (!is_name || is_translated || !may_differ_by_rail(cause))
-        return cause;
-    ++attempt_;
-    return translate_name(starts) == Cause::pending ? Cause::pending : try_in_turn(starts, cause);
+    if (starts.empty())
+        starts = chooser_.on_each_port(usual);
+    Cause cause = try_in_turn(std::span(starts).subspan(1), resolve_from(starts.front()));
+    if (is_name && !is_translated && may_differ_by_rail(cause) && chooser_.picks_port())
+        cause = try_addresses_of_listed_name(*usual.endpoint, cause);
+
+    if (outcome_.endpoint != usual.endpoint->id || outcome_.ip_of_name != usual.ip_of_name)
+        outcome_.omission = Cause::no_path;
+    // Nothing will tell us when the name's usual address is back.
+    if (outcome_.ip_of_name != usual.ip_of_name)
+        outcome_.good_until = std::min(
+            outcome_.good_until, parts_.context.now + parts_.context.policy.paths.failure_age);
+    return cause;
+}
+
+// The kernel binds an rdma_cm program to the first port, where another port's path is of no use.
+bool Resolution::may_try_other_rails() const
+{
+    const auto is_active = [](const auto& item) { return item.second.info().active; };
+    return !stands_in_for_kernel(request_.caller) && !request_.may_be_old_shim &&
+           std::ranges::count_if(parts_.ports, is_active) > 1;
+}
+
+// The hosts file has one GID for a name, which may be on another rail than the source. The name's
+// IP addresses may stand in for it only if the file shows that they are the same host's.
+Cause Resolution::try_addresses_of_listed_name(const Endpoint& endpoint, Cause cause)
+{
+    const Gid listed = outcome_.path.dgid;
+    const auto found = ask_system_resolver();
+    if (found.cause == Cause::pending)
+        return Cause::pending;
+    const auto has_listed_gid = [&](const Address& address) {
+        const Host* host = parts_.addresses.host(address, endpoint.pkey);
+        return host && host->gid == listed;
+    };
+    return std::ranges::any_of(found.value, has_listed_gid)
+               ? try_in_turn(chooser_.for_addresses(found.value), cause)
+               : cause;
 }
 
 // Goes on from a failure. The outcome stays that of the first, unless a later one says more.
@@ -121,11 +147,9 @@ Cause Resolution::try_in_turn(std::span<const Start> starts, Cause cause)
             continue;
         Outcome earlier = std::exchange(outcome_, {.good_until = outcome_.good_until});
         outcome_.trace = std::move(earlier.trace);
-        ++attempt_;
         if (const Cause next = resolve_from(start);
             next != Cause::no_path && next != Cause::no_partition) {
             cause = next;
-            outcome_.omission = Cause::no_path;
             continue;
         }
         earlier.trace = std::move(outcome_.trace);
@@ -136,6 +160,7 @@ Cause Resolution::try_in_turn(std::span<const Start> starts, Cause cause)
 
 Cause Resolution::resolve_from(const Start& start)
 {
+    attempt_ = start.number;
     outcome_.ip_of_name = start.ip_of_name;
     const auto& destination = start.ip_of_name ? start.ip_of_name : request_.destination;
     note("source", start.cause, [&]() -> std::string {

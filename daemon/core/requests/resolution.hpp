@@ -41,6 +41,8 @@ private:
     StageResult<std::vector<Address>> ask_system_resolver();
     Cause translate_name(std::vector<Start>& starts);
     Cause list_rails();
+    [[nodiscard]] bool may_try_other_rails() const;
+    Cause try_addresses_of_listed_name(const Endpoint& endpoint, Cause cause);
     Cause try_in_turn(std::span<const Start> starts, Cause cause);
     Cause resolve_from(const Start& start);
     [[nodiscard]] bool leaves_partition_open() const;
@@ -59,7 +61,7 @@ private:
     const LookupOptions& options_;
     Outcome& outcome_;
     StartChooser chooser_{parts_, request_};
-    unsigned attempt_ = 0; // how many starts came before this one
+    unsigned attempt_ = 0; // the number of the present start
     Wait wait_;
     bool merged_ = false;
 };

@@ -119,6 +119,7 @@ std::vector<Start> StartChooser::for_addresses(std::span<const Address> addresse
         if (!near)
             continue;
         start.ip_of_name = address;
+        start.number = static_cast<unsigned>(ranked.size()) + 1;
         const bool lacks_partition =
             pkey && !parts_.ports.at(start.endpoint->id.port).info().find_pkey(pkey);
         // Without a source, the order is the system resolver's.
@@ -129,6 +130,9 @@ std::vector<Start> StartChooser::for_addresses(std::span<const Address> addresse
 
     std::vector<Start> starts;
     for (const auto& [rank, start] : ranked) {
+        // If the rail that was picked is dead, another rail's address must not hide that.
+        if (picks_port() && rank != ranked.begin()->first)
+            break;
         const auto has_same_port = [&, &start = start](const Start& earlier) {
             return earlier.endpoint->id.port == start.endpoint->id.port;
         };
@@ -140,13 +144,25 @@ std::vector<Start> StartChooser::for_addresses(std::span<const Address> addresse
     return starts;
 }
 
-// A GID names one port in the world, so a path from any port is a right one. A LID does not.
-std::vector<Start> StartChooser::on_other_ports(PortId tried, const Gid& destination) const
+// It is zero for a LID, which names a port only within one subnet, and for an IP address, whose
+// route picks the port.
+Gid StartChooser::destination_gid(const Endpoint& endpoint) const
 {
     const auto& address = request_.destination;
-    if (!destination || picks_port() || request_.hint.dlid != Lid{} ||
-        (address && !address->is_name()))
+    if (request_.hint.dlid != Lid{} || (address && !address->is_name()))
         return {};
+    if (!address)
+        return request_.hint.dgid;
+    const auto listed = parts_.addresses.listed(endpoint, *address);
+    return listed ? listed->value : Gid{};
+}
+
+std::vector<Start> StartChooser::on_each_port(const Start& usual) const
+{
+    std::vector<Start> starts{usual};
+    const Gid destination = destination_gid(*usual.endpoint);
+    if (!destination || picks_port())
+        return starts;
 
     // Subnets often share the link-local prefix, and every SA takes it for its own. A prefix that
     // no port has may lie behind any port's router.
@@ -157,15 +173,25 @@ std::vector<Start> StartChooser::on_other_ports(PortId tried, const Gid& destina
     const bool prefix_decides =
         destination.prefix != Gid::link_local_prefix && std::ranges::any_of(endpoints, has_prefix);
 
-    std::vector<Start> starts;
-    std::set<PortId> seen{tried};
+    std::set<PortId> seen{usual.endpoint->id.port};
     for (const Endpoint& endpoint : endpoints) {
         if (!endpoint.active || (prefix_decides && !has_prefix(endpoint)) ||
             !seen.insert(endpoint.id.port).second)
             continue;
-        if (const Start start = at_endpoint(address, endpoint.id.port); start.endpoint)
+        if (Start start = at_endpoint(request_.destination, endpoint.id.port); start.endpoint) {
+            start.number = static_cast<unsigned>(starts.size());
             starts.push_back(start);
+        }
     }
+
+    // Otherwise every lookup of a path that a later port has cached would ask the earlier SAs
+    // again.
+    const auto cache_of = [&](const Start& start) -> const PathCache& {
+        return parts_.ports.at(start.endpoint->id.port).paths().cache();
+    };
+    if (cache_of(usual).has_had_no_path(destination, usual.endpoint->pkey))
+        std::ranges::stable_partition(
+            starts, [&](const Start& start) { return cache_of(start).has_path_to(destination); });
     return starts;
 }
 

@@ -13,6 +13,7 @@ struct Start {
     std::optional<Address> chosen_source;
     bool has_partition = true; // false if nothing in the request picks a partition
     std::optional<Address> ip_of_name;
+    unsigned number = 0; // tells it from the other starts of its request
 };
 
 class StartChooser {
@@ -25,17 +26,17 @@ public:
     [[nodiscard]] Start choose(const std::optional<Address>& destination) const;
     // A start for those of a name's addresses that are on InfiniBand, the likeliest first.
     [[nodiscard]] std::vector<Start> for_addresses(std::span<const Address> addresses) const;
-    // A start on each other port that could reach the GID. There is none if the request picks a
-    // port, as a source or an IP destination does.
-    [[nodiscard]] std::vector<Start> on_other_ports(PortId tried, const Gid& destination) const;
+    // The usual start, and one on each other port that could reach a GID or a listed name.
+    [[nodiscard]] std::vector<Start> on_each_port(const Start& usual) const;
 
+    [[nodiscard]] bool picks_port() const;
     [[nodiscard]] bool fits_hint(const Endpoint& endpoint) const;
 
 private:
     // How well an address suits a start. Less is better.
     enum class Nearness : uint8_t { routed, on_link, in_subnet, listed };
 
-    [[nodiscard]] bool picks_port() const;
+    [[nodiscard]] Gid destination_gid(const Endpoint& endpoint) const;
     [[nodiscard]] std::optional<Nearness> nearness(const Endpoint& endpoint,
                                                    const Address& address) const;
     [[nodiscard]] Start at_address(const Address& source) const;

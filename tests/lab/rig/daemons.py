@@ -21,6 +21,9 @@ from .waiting import wait_until
 
 S = TypeVar("S", bound="_Server")
 
+# For a test that counts queries exactly: on a busy machine, a late reply could cause another.
+NO_REPEATS = {"sa": {"retries": 0, "timeout": "30s"}, "server": {"timeout": "30s"}}
+
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Mappings merge, None removes a key, and any other value replaces the old one."""
