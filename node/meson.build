@@ -5,6 +5,7 @@ node = declare_dependency(
     'devices.cpp',
     'interfaces.cpp',
     'kernel_listeners.cpp',
+    'name_addresses.cpp',
     'netlink_dump.cpp',
     'ports.cpp',
     'sa_port.cpp',

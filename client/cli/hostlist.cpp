@@ -3,6 +3,7 @@
 #include "hostlist.hpp"
 
 #include "commands.hpp"
+#include "config.hpp"
 #include "control.hpp"
 #include "host_pattern.hpp"
 #include "lines.hpp"

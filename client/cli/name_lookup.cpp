@@ -2,7 +2,7 @@
 // Calls getaddrinfo on a few threads, because it is slow and has no timeout.
 #include "name_lookup.hpp"
 
-#include <netdb.h>
+#include "name_addresses.hpp"
 
 #include <algorithm>
 #include <condition_variable>
@@ -29,16 +29,10 @@ void answer_names(const std::shared_ptr<NameLookups>& lookups)
         const Address name = std::move(lookups->waiting.back());
         lookups->waiting.pop_back();
         lock.unlock();
-        const addrinfo hints{.ai_socktype = SOCK_STREAM};
-        addrinfo* list = nullptr;
-        const int error = getaddrinfo(std::string(name.bytes()).c_str(), nullptr, &hints, &list);
+        node::NameAddresses addresses = node::addresses_of(name);
         lock.lock();
-        if (error == 0) {
-            for (const addrinfo* entry = list; entry; entry = entry->ai_next)
-                if (auto address = Address::from_sockaddr(*entry->ai_addr))
-                    lookups->found[name].push_back(std::move(*address));
-            freeaddrinfo(list);
-        }
+        if (addresses && !addresses->empty())
+            lookups->found[name] = std::move(*addresses);
         if (--lookups->unanswered == 0)
             lookups->finished.notify_one();
     }

@@ -9,6 +9,7 @@
 #include "describe.hpp"
 #include "diagnoses.hpp"
 #include "explain_request.hpp"
+#include "request_group.hpp"
 
 #include <deque>
 
@@ -60,20 +61,16 @@ class ExplainFrom : public Task {
 public:
     ExplainFrom(const CommandContext& context, const ExplainCommand& command,
                 ReplyTo<ExplainCommand> reply)
-        : resolver_(context.daemon.resolver), dispatcher_(context.daemon.dispatcher),
-          command_(command), reply_(reply), request_(request_for(command, context.owner)),
-          started_(resolver_.now()),
+        : resolver_(context.daemon.resolver), command_(command), reply_(reply),
+          request_(request_for(command, context.owner)), started_(resolver_.now()),
           deadline_(started_ + time_allowed(command)), host_{"host", command.from.value()},
-          destination_{"destination", command.destination}, pkey_(request_.hint.pkey)
+          destination_{"destination", command.destination}, pkey_(request_.hint.pkey),
+          lookups_(context.daemon.dispatcher)
     {
         next_ = [this] { choose_ports(); };
     }
 
-    ~ExplainFrom() override
-    {
-        cancel_lookups();
-        close_query();
-    }
+    ~ExplainFrom() override { close_query(); }
 
     Time step() override
     {
@@ -146,26 +143,16 @@ private:
                               .trace = true,
                               .owner = request_.owner,
                               .timeout = std::max(deadline_ - resolver_.now(), Duration{})};
-        const auto id = dispatcher_.submit(request, [this](const Request&, const Outcome& outcome) {
-            if (outcome.id)
-                lookups_.erase(*outcome.id);
+        lookups_.submit(request, [this](const Outcome& outcome) {
             if (outcome && !found_)
                 found_ = outcome;
             lookup_cause_ = outcome.cause;
         });
-        if (id)
-            lookups_.insert(*id);
-    }
-
-    void cancel_lookups()
-    {
-        for (const RequestId id : std::exchange(lookups_, {}))
-            dispatcher_.cancel(id);
     }
 
     bool take_gid(Party& party)
     {
-        cancel_lookups();
+        lookups_.cancel();
         const std::string name = end_text(party.named);
         if (found_) {
             party.gid = found_->path.dgid;
@@ -391,7 +378,6 @@ private:
     }
 
     Resolver& resolver_;
-    RequestDispatcher& dispatcher_;
     ExplainCommand command_;
     ReplyTo<ExplainCommand> reply_;
     Request request_;
@@ -402,7 +388,7 @@ private:
     Pkey pkey_;
     Then next_; // runs when the lookups or the query have ended
 
-    std::set<RequestId> lookups_;
+    RequestGroup lookups_;
     std::optional<Outcome> found_;
     Cause lookup_cause_ = Cause::none;
     std::optional<PortId> rail_; // the port by which an IP address of theirs is reached

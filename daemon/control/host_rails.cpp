@@ -2,6 +2,7 @@
 // The `rails` command: it lists the endpoints at which each name has an address.
 #include "handlers.hpp"
 #include "misses.hpp"
+#include "request_group.hpp"
 
 namespace ibr::control {
 namespace {
@@ -10,23 +11,18 @@ class RailListing : public Task {
 public:
     RailListing(const CommandContext& context, const RailsCommand& command,
                 ReplyTo<RailsCommand> reply)
-        : dispatcher_(context.daemon.dispatcher), reply_(reply), owner_(context.owner)
+        : resolver_(context.daemon.resolver), reply_(reply), owner_(context.owner),
+          waiting_(context.daemon.dispatcher)
     {
         for (const End& destination : command.destinations.ends)
             if (const auto* name = std::get_if<Address>(&destination))
                 names_.push_back(*name);
     }
 
-    ~RailListing() override
-    {
-        for (const RequestId id : waiting_)
-            dispatcher_.cancel(id);
-    }
-
     Time step() override
     {
         // Each name takes a lookup of the IP route from every endpoint to every address.
-        const size_t endpoints = dispatcher_.resolver().endpoints().all().size();
+        const size_t endpoints = resolver_.endpoints().all().size();
         const size_t count =
             std::min(destinations_per_turn / (endpoints + 1) + 1, names_.size() - next_);
         for (size_t i = 0; i < count; ++i)
@@ -42,32 +38,26 @@ private:
     void ask(const Address& name)
     {
         const Request request{.destination = name, .rails_only = true, .owner = owner_};
-        const auto id =
-            dispatcher_.submit(request, [this, name](const Request&, const Outcome& outcome) {
-                if (outcome.id)
-                    waiting_.erase(*outcome.id);
-                for (const Rail& rail : outcome.rails)
-                    add(name, rail);
-            });
-        if (id)
-            waiting_.insert(*id);
+        waiting_.submit(request, [this, name](const Outcome& outcome) {
+            for (const Rail& rail : outcome.rails)
+                add(name, rail);
+        });
     }
 
     void add(const Address& name, const Rail& rail)
     {
-        const Resolver& resolver = dispatcher_.resolver();
-        if (const Endpoint* endpoint = resolver.endpoints().find(rail.endpoint))
+        if (const Endpoint* endpoint = resolver_.endpoints().find(rail.endpoint))
             reply_.add(RailItem{name, rail.address,
-                                resolver.ports().at(rail.endpoint.port).info().name(),
+                                resolver_.ports().at(rail.endpoint.port).info().name(),
                                 endpoint->gid, endpoint->pkey});
     }
 
-    RequestDispatcher& dispatcher_;
+    const Resolver& resolver_;
     ReplyTo<RailsCommand> reply_;
     Owner owner_;
     std::vector<Address> names_;
     size_t next_ = 0;
-    std::set<RequestId> waiting_;
+    RequestGroup waiting_;
 };
 
 } // namespace

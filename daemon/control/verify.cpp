@@ -2,6 +2,7 @@
 // The `verify` command: it asks the SA about every cached path, and reports the differences.
 // The core repairs the cache by itself when the SA contradicts it.
 #include "handlers.hpp"
+#include "request_group.hpp"
 
 #include <deque>
 
@@ -23,8 +24,8 @@ class Verify : public Task {
 public:
     Verify(const CommandContext& context, const VerifyCommand& command,
            ReplyTo<VerifyCommand> reply)
-        : resolver_(context.daemon.resolver), dispatcher_(context.daemon.dispatcher), reply_(reply),
-          owner_(context.owner), started_(resolver_.now())
+        : resolver_(context.daemon.resolver), reply_(reply), owner_(context.owner),
+          started_(resolver_.now()), outstanding_(context.daemon.dispatcher)
     {
         for (const auto& [id, port] : resolver_.ports()) {
             if (covers(command.ports, port.info().name())) {
@@ -32,12 +33,6 @@ public:
                 ports_to_copy_.push_back(id);
             }
         }
-    }
-
-    ~Verify() override
-    {
-        for (const RequestId id : outstanding_)
-            dispatcher_.cancel(id);
     }
 
     Time step() override
@@ -138,14 +133,8 @@ private:
                               .mode = Request::Mode::query_sa,
                               .any_partition = !copied.query.pkey,
                               .owner = owner_};
-        const auto id =
-            dispatcher_.submit(request, [this, copied](const Request&, const Outcome& from_sa) {
-                if (from_sa.id)
-                    outstanding_.erase(*from_sa.id);
-                compare(copied, from_sa);
-            });
-        if (id)
-            outstanding_.insert(*id);
+        outstanding_.submit(request,
+                            [this, copied](const Outcome& from_sa) { compare(copied, from_sa); });
     }
 
     void compare(const CopiedPath& copied, const Outcome& from_sa)
@@ -174,7 +163,6 @@ private:
     }
 
     const Resolver& resolver_;
-    RequestDispatcher& dispatcher_;
     ReplyTo<VerifyCommand> reply_;
     Owner owner_;
     Time started_;
@@ -186,7 +174,7 @@ private:
     std::deque<std::vector<CopiedPath>> slices_;
     size_t taken_from_slice_ = 0;
 
-    std::set<RequestId> outstanding_;
+    RequestGroup outstanding_;
     std::map<Cause, uint64_t> unchecked_by_cause_;
     VerifyResult result_;
 };
