@@ -190,8 +190,9 @@ std::vector<Start> StartChooser::on_each_port(const Start& usual) const
         return parts_.ports.at(start.endpoint->id.port).paths().cache();
     };
     if (cache_of(usual).has_had_no_path(destination, usual.endpoint->pkey))
-        std::ranges::stable_partition(
-            starts, [&](const Start& start) { return cache_of(start).has_path_to(destination); });
+        std::stable_partition(starts.begin(), starts.end(), [&](const Start& start) {
+            return cache_of(start).has_path_to(destination);
+        });
     return starts;
 }
 
