@@ -15,11 +15,8 @@ MIB = 1 << 20
 # This limits only the memory that can be written, so the size of the libraries does not matter.
 LITTLE_MEMORY = ["prlimit", f"--data={12 * MIB}"]
 
-
-@pytest.fixture(autouse=True)
-def not_with_asan(sanitized):
-    if sanitized:
-        pytest.skip("ASan cannot start under a memory limit")
+# ASan cannot start under a memory limit, and the slow suite never runs with it.
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Iterator, Mapping, NamedTuple, Sequence
@@ -154,14 +154,24 @@ def soak(lab: Lab, arguments: argparse.Namespace) -> list[str]:
     clients = [Client(home, kind) for home in homes for kind in home.kinds]
 
     def rounds(share: float, *, restarts: bool) -> dict[str, Usage]:
-        """At least one, and until this share of the time has gone."""
-        while True:
-            faults.run_all(restarts=restarts)
+        """At least one, and until this share of the time has gone. Gives the last round's peak.
+
+        One sample would depend on its moment: a daemon frees 400 KiB when it drops every answer.
+        """
+        samples: defaultdict[str, list[Usage]] = defaultdict(list)
+
+        def sample() -> None:
             for client in clients:
                 if (status := client.process.poll()) is not None:
                     raise RuntimeError(f"{client.name}: it ended with status {status}")
+            for name, pid in processes(site, homes, clients):
+                samples[name].append(usage(pid))
+
+        while True:
+            samples.clear()
+            faults.run_all(restarts=restarts, after_each=sample)
             if time.monotonic() - started >= share * arguments.minutes * 60:
-                return {name: usage(pid) for name, pid in processes(site, homes, clients)}
+                return {name: Usage(*map(max, zip(*each))) for name, each in samples.items()}
 
     rounds(RESTARTING_SHARE, restarts=True)
     before, steady_since = rounds(0, restarts=False), time.monotonic()

@@ -39,7 +39,7 @@ class Faults:
         for home in homes:
             home.history.note(self._ask_sa(home), 0, 0)
 
-    def run_all(self, *, restarts: bool) -> None:
+    def run_all(self, *, restarts: bool, after_each: Callable[[], None]) -> None:
         """Each once, in a random order, and about a third of them while MADs are being lost."""
         outages = MapOutages(self._site, self._random)
         faults: list[Callable[[], None]] = [
@@ -68,6 +68,7 @@ class Faults:
                 fault()
                 self.counts[fault.__name__] += 1
                 self._dwell()
+            after_each()
         self._await_agreement()
         self._await_map()
 
@@ -105,6 +106,15 @@ class Faults:
             self._dwell()
             with self._silence(), self._change():
                 self._lab.relink(home.number)
+        # A map that was made meanwhile lacks the node, and the next may take an hour. A publisher
+        # that starts makes one at once.
+        publisher = self._site.publisher
+        changed = publisher.next_lease().changed_ports
+        guids = (self._lab.node(home.number).guid for home in self._homes)
+        if any(guid in changed and not changed[guid].has_changed_back for guid in guids):
+            publisher.kill()
+            publisher.start()
+            self.counts["new map for a node"] += 1
 
     def change_lid(self) -> None:
         """Without the map, nothing but the maximum age can catch this, so give it the time to."""
