@@ -61,6 +61,10 @@ def usage(pid: int) -> Usage:
     return Usage(int(kib), len(os.listdir(f"/proc/{pid}/fd")))
 
 
+def peak(samples: Sequence[Usage]) -> Usage:
+    return Usage(max(each.kib for each in samples), max(each.descriptors for each in samples))
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=DESCRIPTION)
     parser.add_argument(
@@ -171,7 +175,7 @@ def soak(lab: Lab, arguments: argparse.Namespace) -> list[str]:
             samples.clear()
             faults.run_all(restarts=restarts, after_each=sample)
             if time.monotonic() - started >= share * arguments.minutes * 60:
-                return {name: Usage(*map(max, zip(*each))) for name, each in samples.items()}
+                return {name: peak(each) for name, each in samples.items()}
 
     rounds(RESTARTING_SHARE, restarts=True)
     before, steady_since = rounds(0, restarts=False), time.monotonic()
