@@ -27,8 +27,6 @@ void read_hosts(HostList& list, const std::string& file)
     list.read(input, file);
 }
 
-// Any other argument is one destination, even if a list could not hold it.
-
 } // namespace
 
 bool is_host_list(const std::string& argument)
@@ -40,6 +38,7 @@ std::deque<std::string> destinations_of(const Options& options)
 {
     std::deque<std::string> destinations;
     for (const std::string& argument : options.destinations) {
+        // Such an argument is one destination, even if a list could not hold it.
         if (!is_host_list(argument)) {
             if (!control::parse_end(argument))
                 throw Failure(Exit::usage, "usage", control::why_not_end(argument));
