@@ -4,8 +4,10 @@
 import contextlib
 import ipaddress
 import os
+import re
 import resource
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -169,6 +171,14 @@ def test_the_log_is_rate_limited(lab):
             assert not is_served(refused)
     assert 0 < daemon.log.count("turning a client away") < 2000
     assert "too many messages" in daemon.log
+
+
+def test_the_daemons_threads_share_one_heap(lab, sanitized):
+    """Each further heap would keep its free memory. glibc reserves 64 MiB of addresses for one."""
+    daemon = lab.daemon()
+    assert daemon.connect().path("node5")
+    reserved = re.findall(r"(\w+)-(\w+) ---p", Path(f"/proc/{daemon.pid}/maps").read_text())
+    assert sanitized or max(int(end, 16) - int(start, 16) for start, end in reserved) < 32 << 20
 
 
 @pytest.mark.slow
