@@ -74,8 +74,13 @@ echo 'enable ibresolved-map-fetch.service' >%{buildroot}%{_presetdir}/80-ibresol
 %preun
 %systemd_preun ibresolved.socket ibresolved.service ibresolved-metrics.timer
 
-# An upgrade restarts the service alone, which keeps its clients and its cache.
+# An upgrade restarts the service alone, which keeps its clients and its cache. But a start that
+# fails closes every connection, and programs that use stock librdmacm then die of SIGPIPE.
 %postun
+if [ $1 -ge 1 ] && ! %{_sbindir}/ibresolved --check-config >/dev/null; then
+    echo "ibresolved was not restarted. Correct this error, and run: systemctl restart ibresolved" >&2
+    exit 0
+fi
 %systemd_postun_with_restart ibresolved.service
 
 # A reload starts no unit, so a daemon that already runs gets its fetcher here.

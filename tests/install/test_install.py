@@ -6,6 +6,7 @@ Both are installed for real, into an overlay of this machine's root that ends wi
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -130,6 +131,18 @@ def test_completion_and_the_man_page_know_every_command_and_option_of_the_map_to
         options = set(re.findall(r"--[\w-]+", run(program, command, "--help")))
         assert complete(command, "--") == options
         assert [word for word in (command, *options) if f"*{word}*" not in man_page] == []
+
+
+@pytest.mark.parametrize("check, output", [("true", "restarted"), ("false", "")])
+def test_the_rpm_restarts_the_daemon_only_if_its_configuration_is_good(tmp_path, check, output):
+    (tmp_path / "ibresolved").symlink_to(shutil.which(check))
+    macros = [f"_sbindir {tmp_path}", "systemd_postun_with_restart() echo restarted"]
+    query = ["rpmspec", "-q", "--qf", "%{name}:%{postun}\n\n", *(f"-D{each}" for each in macros)]
+    scriptlets = run(*query, REPOSITORY / "rpm/ibresolved.spec")
+    script = scriptlets.split("ibresolved:")[1].split("\n\n")[0]
+    upgrade = subprocess.run(["sh", "-ec", script, "postun", "1"], capture_output=True, text=True)
+    assert (upgrade.returncode, upgrade.stdout.strip()) == (0, output)
+    assert ("was not restarted" in upgrade.stderr) == (check == "false")
 
 
 def test_every_version_number_agrees():
