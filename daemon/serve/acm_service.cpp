@@ -39,13 +39,37 @@ acm::Status status_of(Cause cause)
     return acm::Status::no_memory;
 }
 
-// The failures are in the same order on the wire as in the core.
-constexpr acm::FailureCause failure_cause_of(Cause cause)
+acm::FailureCause failure_cause_of(Cause cause)
 {
-    const int number = static_cast<int>(cause) - static_cast<int>(Cause::pending);
-    return static_cast<acm::FailureCause>(is_left_to_kernel(cause) ? 0 : number);
+    switch (cause) {
+    case Cause::no_port:
+        return acm::FailureCause::no_port;
+    case Cause::port_down:
+        return acm::FailureCause::port_down;
+    case Cause::no_source:
+        return acm::FailureCause::no_source;
+    case Cause::no_partition:
+        return acm::FailureCause::no_partition;
+    case Cause::unknown_address:
+        return acm::FailureCause::unknown_address;
+    case Cause::no_path:
+        return acm::FailureCause::no_path;
+    case Cause::not_cached:
+        return acm::FailureCause::not_cached;
+    case Cause::sa_down:
+        return acm::FailureCause::sa_down;
+    case Cause::sa_timeout:
+        return acm::FailureCause::sa_timeout;
+    case Cause::sa_refused:
+        return acm::FailureCause::sa_refused;
+    case Cause::deadline:
+        return acm::FailureCause::deadline;
+    case Cause::overloaded:
+        return acm::FailureCause::overloaded;
+    default: // success, or a request that is left to the kernel
+        return acm::FailureCause::unknown;
+    }
 }
-static_assert(failure_cause_of(Cause::overloaded) == acm::FailureCause::overloaded);
 
 } // namespace
 
