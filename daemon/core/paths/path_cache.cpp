@@ -199,9 +199,8 @@ bool PathCache::find_conflicts(const PathQuery& query, const std::optional<Path>
 
 bool PathCache::mentions(const Gid& port) const
 {
-    bool found = false;
+    bool found = has_path_to(port);
     const auto note = [&](const auto&) { found = true; };
-    for_paths_to(port.guid, 1, note);
     for_queries_naming(failures(), port.guid, {}, 1, note);
     for_queries_naming(lookups(), port.guid, {}, 1, note);
     return found;
