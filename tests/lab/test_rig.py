@@ -13,6 +13,7 @@ import pytest
 
 from lab.rig import BUILD, Attribute, Event, Method, PathRecord, PortState, Status, wait_until
 from lab.rig.endpoints import gid_bytes
+from lab.rig.processes import Service
 
 PROBE = BUILD / "tests/lab/lab-probe"
 AF_IB = 27
@@ -84,6 +85,20 @@ def test_freezing_opensm_leaves_no_error_in_its_log(lab):
             pass
     lab.opensm.sweep()
     assert "ERR 5404" not in lab.opensm.log[before:]
+
+
+def test_only_a_frozen_program_is_sent_sigcont(lab, tmp_path):
+    command = ["env", "--block-signal=CONT", "sleep", "infinity"]
+    program = Service(lab.node(2).workspace, tmp_path / "sleep.log", command, os.environ)
+    program.start()
+    status = Path(f"/proc/{program.pid}/status")
+    wait_until(lambda: "Name:\tsleep" in status.read_text(), "the signal to be blocked")
+    nothing_pending = "SigPnd:\t" + "0" * 16
+    program.thaw()
+    assert nothing_pending in status.read_text()
+    program.freeze()
+    program.thaw()
+    assert nothing_pending not in status.read_text()
 
 
 def test_replies_need_a_waiting_request(lab):

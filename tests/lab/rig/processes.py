@@ -150,13 +150,14 @@ class Service:
         os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def thaw(self) -> None:
-        """Send SIGCONT to its main thread.
+        """Send SIGCONT to its main thread, if it is frozen.
 
         OpenSM catches that signal, and logs an error if it interrupts the thread that reads MADs.
+        In a program that is exiting, it can cancel the stop that LeakSanitizer waits for.
         """
-        self._frozen = False
-        if self.running:
+        if self._frozen and self.running:
             ctypes.CDLL(None).tgkill(self.pid, self.pid, signal.SIGCONT)
+        self._frozen = False
 
     @contextlib.contextmanager
     def frozen(self) -> Iterator[None]:
