@@ -65,6 +65,18 @@ def test_the_tap_tells_the_ports_apart_and_forgets(fabric):
     assert near.read().path_queries == [PathQuery(0, fabric.peer_port.gid, DEFAULT.pkey)]
 
 
+def test_an_added_interface_has_a_link_local_address_of_its_own(fabric):
+    """The hardware address of a shared one would flip, and the daemon would drop its paths."""
+    guest = fabric.guest
+    fabric.add_interface(guest, "twin", fabric.port)
+    try:
+        show = "ip -6 -brief address show scope link dev {} | grep -o 'fe80:[^ ]*'"
+        guest.wait_until(show.format("twin"))
+        assert guest.run(show.format("twin")).stdout != guest.run(show.format("ib0")).stdout
+    finally:
+        guest.run("ip link delete twin")
+
+
 def test_rc_moves_data(fabric):
     for operation in "send", "inline", "late-receive", "write", "read":
         assert rc_status(fabric, operation) == "success", operation

@@ -135,7 +135,8 @@ class Fabric:
             f"link add {name} link {parent} type ipoib pkey {pkey:#x}",
             f"link set {name} netns {node.namespace_pid}",
         )
-        self._ip(node, f"link set {name} up")
+        # The usual link-local address comes from the GUID, so the port's first interface has it.
+        self._ip(node, f"link set {name} addrgenmode random", f"link set {name} up")
         state = f"/sys/class/net/{name}/operstate"
         wait_until(lambda: node.read(state) == "up", f"carrier on {name}")
 
