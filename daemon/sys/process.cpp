@@ -49,8 +49,8 @@ void prepare_process()
     // Without a fixed threshold, glibc would raise it, and would then keep the megabytes of each
     // bulk reply and file that we have read.
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
-    // Our other threads are short-lived and allocate little. glibc would open a new heap whenever
-    // more of them overlap than ever before, and each heap keeps up to 256 KiB of free memory.
+    // glibc would open a new heap whenever more threads overlap than ever before, and each heap
+    // keeps up to 256 KiB of free memory. The price is that the loop shares one lock with a reload.
     mallopt(M_ARENA_MAX, 1);
 }
 
